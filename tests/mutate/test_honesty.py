@@ -1,8 +1,8 @@
 """What may count as a catch."""
 
 from refute.evidence import Status
+from refute.suite.host import Host
 from refute.suite.messages import Answer, Ending
-from refute.suite.worker import Worker
 
 
 def test_test_that_passes_only_by_its_seed_catches_nothing(make_project):
@@ -43,13 +43,13 @@ def test_endless_loop_is_ended_by_its_steps_and_a_long_one_is_not(make_project, 
 
 
 def test_loss_of_our_own_worker_is_undecided(make_project, monkeypatch):
-    run = Worker._run
+    run = Host.order
 
-    def lose(self, host, order, rewrites=(), listener=None):
-        is_trial = rewrites and not order.census
-        return Answer(Ending.LOST) if is_trial else run(self, host, order, rewrites, listener)
+    def lose(self, order, listener=None):
+        is_trial = (order.edited or order.swap) and not order.census
+        return Answer(Ending.LOST) if is_trial else run(self, order, listener)
 
-    monkeypatch.setattr(Worker, "_run", lose)
+    monkeypatch.setattr(Host, "order", lose)
     test = "import one\ndef test(): assert one.one() == 1\n"
     project = make_project({"one.py": "def one():\n    return 1\n", "test_one.py": test})
     assert project.mutate().status is Status.INCOMPLETE

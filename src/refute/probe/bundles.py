@@ -9,7 +9,7 @@ from __future__ import annotations
 import inspect
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from types import FunctionType
 from typing import Any
 
@@ -17,7 +17,7 @@ import pytest
 
 from .direct import Case, Direct, is_unhooked
 
-_HOOKS = (
+HOOKS = (
     *("collection_modifyitems", "collection_finish", "generate_tests", "itemcollected"),
     *("make_parametrize_id", "pycollect_makeitem"),
 )
@@ -35,7 +35,7 @@ class Bundler:
         self._direct = direct
         self._cases: dict[pytest.Item, list[Case]] = {}
         self._ids: dict[str, list[str]] = defaultdict(list)
-        for test in () if _is_choosy(config) else known:
+        for test in () if is_choosy(config) else known:
             self._ids[test.partition("[")[0]].append(test)
         for test in aside:  # Only its id tells which case it is.
             self._ids.pop(test.partition("[")[0], None)
@@ -47,7 +47,7 @@ class Bundler:
             return None
         if "pytest_generate_tests" in vars(collector.obj) or inspect.isgeneratorfunction(obj):
             return None
-        if not (getattr(obj, "__test__", True) and is_unhooked(collector, _HOOKS)):
+        if not (getattr(obj, "__test__", True) and is_unhooked(collector.ihook, HOOKS)):
             return None
         item: Any = pytest.Function.from_parent(collector, name=name)
         tables = [list(_rows(mark)) for mark in item.iter_markers("parametrize")]
@@ -63,8 +63,8 @@ class Bundler:
         self._cases[item] = [Case(test, item, row) for test, row in zip(ids, rows, strict=True)]
         return item
 
-    def unpacked(self, items: Sequence[pytest.Item]) -> list[Any]:
-        return [case for item in items for case in self._cases.get(item, [item])]
+    def unpacked(self, items: Iterable[pytest.Item]) -> Iterator[Any]:
+        return (case for item in items for case in self._cases.get(item, [item]))
 
 
 def _rows(mark: pytest.Mark) -> Iterator[dict[str, object]]:
@@ -83,7 +83,7 @@ def _rows(mark: pytest.Mark) -> Iterator[dict[str, object]]:
         )
 
 
-def _is_choosy(config: pytest.Config) -> bool:
+def is_choosy(config: pytest.Config) -> bool:
     """Whether the ids of the cases matter."""
     chooses = any(config.getoption(name, None) for name in _CHOICES)
     return chooses or any("::" in word for word in config.args) or any(_settings(config))

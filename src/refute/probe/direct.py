@@ -68,7 +68,8 @@ class Direct:
         self._admitted: dict[object, bool] = {}
         plugins = config.pluginmanager
         self._surroundings = Surroundings(config)
-        self._is_marked = False
+        self.is_marked = False
+        """A test has added a mark as it ran, so all that follow are left to pytest."""
         self._plain_fixtures: dict[int, bool] = {}
         self._plain_parents: dict[object, bool] = {}
         self._late: list[Callable[[pytest.Config], None]] = []
@@ -89,7 +90,7 @@ class Direct:
             return True
         if item not in self._admitted:
             self._admitted[item] = self._is_plain(item)
-        return self._admitted[item] and not self._is_marked
+        return self._admitted[item] and not self.is_marked
 
     def _is_plain(self, item: Any) -> bool:
         kind = type(item)
@@ -121,20 +122,23 @@ class Direct:
         if is_ready:
             self._phase(test, item, "call", lambda: _call(item))
         following = following.item if type(following) is Case else following
-        if is_ready and following is item:
-            os.environ.pop(_VARIABLE, None)
-        else:
+        if not (is_ready and following is item):
             self._phase(test, item, "teardown", lambda: stack.teardown_exact(following))
             item._request, item.funcargs = False, None
 
     def rest(self) -> None:
         """Put the process back as pytest leaves it between two tests."""
+        os.environ.pop(_VARIABLE, None)
         self._surroundings.leave()
+
+    def collecting(self) -> AbstractContextManager[object]:
+        self.rest()
+        return self._surroundings.filtering()
 
     def _admits_under(self, parent: Any) -> bool:
         if parent not in self._plain_parents:
             marks = (mark.name for mark in parent.iter_markers())
-            is_plain = is_unhooked(parent, _HOOKS) and _JUDGING_MARKS.isdisjoint(marks)
+            is_plain = is_unhooked(parent.ihook, _HOOKS) and _JUDGING_MARKS.isdisjoint(marks)
             self._plain_parents[parent] = is_plain
         return self._plain_parents[parent]
 
@@ -152,7 +156,7 @@ class Direct:
             raise
         except BaseException as raised:
             error = raised
-        if self._is_marked:
+        if self.is_marked:
             item.stash[_skipping.xfailed_key] = _skipping.evaluate_xfail_marks(item)
         elif error is None and not getattr(item, "_excinfo", None):  # unittest's are put there.
             return True
@@ -179,15 +183,14 @@ class Direct:
         add = node.add_marker
 
         def add_marker(*given: Any, **named: Any) -> None:
-            self._is_marked = True
+            self.is_marked = True
             add(*given, **named)
 
         node.add_marker = add_marker
 
 
-def is_unhooked(node: Any, names: Iterable[str]) -> bool:
-    """Whether no plugin or conftest.py has a say in these hooks, for this node."""
-    hooks = node.ihook
+def is_unhooked(hooks: Any, names: Iterable[str]) -> bool:
+    """Whether no plugin or conftest.py has a say in these hooks."""
     found = (h for name in names for h in getattr(hooks, f"pytest_{name}").get_hookimpls())
     return all(str(hook.function.__module__).startswith((*_OURS, *_IDLE)) for hook in found)
 

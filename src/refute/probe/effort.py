@@ -1,4 +1,4 @@
-"""How many lines of the project a test runs, and whether it depends on the clock or on chance."""
+"""How many lines of the project a test runs, and whether it uses time, chance or a library."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import Any
 
 from .orders import Setting
@@ -24,25 +24,53 @@ _CHANCE = {
     **dict.fromkeys(("fork", "fork_exec", "start_new_thread", "start_joinable_thread"), None),
 }
 _BYSTANDERS = ("_pytest", "_refute_probe", "logging", "pluggy", "unittest")
+# Between calls these keep nothing but caches, or what `State` reads. Those in C have a "_" more.
+_CANDID = frozenset(
+    """
+    abc array ast base64 binascii bisect blake2 builtins cmath collections collections_abc
+    contextlib copy copyreg dataclasses datetime difflib doctest encodings enum fnmatch fractions
+    frozen_importlib frozen_importlib_external functools genericpath hashlib heapq hmac html
+    importlib inspect io ipaddress itertools json keyword logging math md5 numbers operator pathlib
+    pickle pluggy posixpath pprint py_warnings pydatetime pytest re refute_probe reprlib sha1 sha2
+    sha256 sha3 sha512 shlex sre sre_compile sre_parse statistics string struct textwrap thread
+    threading traceback types typing typing_extensions unicodedata unittest urllib.parse warnings
+    weakref weakrefset zlib
+    """.split()  # noqa: SIM905
+)
 
 
 class _Counter:
     def __init__(self, setting: Setting) -> None:
         self._project = setting.project + os.sep
         self._foreign = tuple(p + os.sep for p in setting.foreign if p.startswith(self._project))
-        self._steps = self._limit = 0
+        self._own: dict[str | None, bool] = {None: False}
+        self._count(0)
+
+    def _count(self, limit: int) -> None:
+        """Start again. A closure is the quickest thing that Python can call for every line."""
+        left = limit
+
+        def step(frame: FrameType, event: str, argument: object) -> Any:
+            nonlocal left
+            left -= 1
+            if left < 0:
+                sys.settrace(None)
+                self._overrun()
+            return step
+
+        self._limit, self._step = limit, step
+        self._steps: Callable[[], int] = lambda: limit - left
+
+    def _is_own(self, frame: FrameType) -> bool:
+        name = frame.f_globals.get("__file__")  # Asking for `f_code` would call the audit hooks.
+        if type(name) is not str:
+            return False
+        if name not in self._own:
+            self._own[name] = name.startswith(self._project) and not name.startswith(self._foreign)
+        return self._own[name]
 
     def _enter(self, frame: FrameType, event: str, argument: object) -> Any:
-        name = frame.f_globals.get("__file__")  # Asking for `f_code` would call the audit hooks.
-        is_own = type(name) is str and name.startswith(self._project)
-        return self._step if is_own and not name.startswith(self._foreign) else None  # type: ignore[union-attr]
-
-    def _step(self, frame: FrameType, event: str, argument: object) -> Any:
-        self._steps += 1
-        if self._steps > self._limit:
-            sys.settrace(None)
-            self._overrun()
-        return self._step
+        return self._step if self._is_own(frame) else None
 
     def _overrun(self) -> None:
         pass
@@ -54,18 +82,22 @@ class Meter(_Counter):
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
         self.chancy = False
-        self._limit = MAX_STEPS
+        self.ventures = False
+        """The test or the project has called a library that could remember it."""
+        self._is_counting = True
         self._events = self._depth = 0
+        self._candid: dict[object, bool] = {}
+        self._count(MAX_STEPS)
 
     def __enter__(self) -> None:
         self._depth += 1
         if self._depth > 1:
             return
         if sys.gettrace() or sys.getprofile():  # They are someone else's.
-            self._steps, self.chancy = MAX_STEPS + 1, True
+            self._is_counting, self.chancy = False, True
             return
-        sys.settrace(self._enter if self._steps <= MAX_STEPS else None)
-        sys.setprofile(self._listen)
+        sys.settrace(self._enter if self._is_counting else None)
+        sys.setprofile(None if self.chancy else self._listen)
 
     def __exit__(self, *details: object) -> None:
         self._depth -= 1
@@ -76,20 +108,63 @@ class Meter(_Counter):
                 sys.settrace(None)
 
     def take(self) -> dict[str, Any]:
-        facts = {"steps": self._steps if self._steps <= MAX_STEPS else None, "chancy": self.chancy}
-        self._steps, self._events, self.chancy = 0, 0, False
+        facts = {
+            "steps": self._steps() if self._is_counting else None,
+            "chancy": self.chancy,
+            "contained": self._is_counting and not self.ventures,
+        }
+        self._count(MAX_STEPS)
+        self._events, self._is_counting, self.chancy, self.ventures = 0, True, False, False
         return facts
+
+    def _overrun(self) -> None:
+        self._is_counting = False
+
+    def _enter(self, frame: FrameType, event: str, argument: object) -> Any:
+        if self._is_own(frame):
+            return self._step
+        if not (self.ventures or self._is_candid(frame.f_globals.get("__name__"))):
+            self.ventures = self._is_called_by_a_test(frame)
+        return None
 
     def _listen(self, frame: FrameType, event: str, function: Any) -> None:
         self._events += 1
-        if event == "c_call" and (name := getattr(function, "__name__", "")) in _CHANCE:
+        if event != "c_call":
+            return
+        if (name := function.__name__) in _CHANCE:
             is_it = _CHANCE[name] in (None, getattr(function, "__module__", None))
-            self.chancy |= is_it and not str(frame.f_globals.get("__name__")).startswith(
-                _BYSTANDERS
-            )
-        self.chancy |= self._events > MAX_EVENTS  # The rest goes unseen, so it may be.
-        if self.chancy:
+            caller = str(frame.f_globals.get("__name__"))
+            self.chancy |= is_it and not caller.startswith(_BYSTANDERS)
+        if not self.ventures and self._is_own(frame):
+            owner = function.__self__
+            kind = owner if type(owner) is type else type(owner)
+            home = owner.__name__ if kind is ModuleType else kind.__module__
+            self.ventures = not self._is_candid(home)
+        if self.chancy or self._events > MAX_EVENTS:  # The rest goes unseen, so it may be.
+            self.chancy = True
             sys.setprofile(None)
+
+    def _is_candid(self, module: object) -> bool:
+        if type(module) is not str:
+            return True
+        if module not in self._candid:
+            names = {module, module.lstrip("_").partition(".")[0]}
+            file = getattr(sys.modules.get(module), "__dict__", {}).get("__file__")
+            is_made = module.startswith("namedtuple_") or module == "__main__"
+            self._candid[module] = is_made or bool(names & _CANDID) or self._own.get(file, False)
+        return self._candid[module]
+
+    def _is_called_by_a_test(self, frame: FrameType) -> bool:
+        """What pytest and its plugins call of their own accord, they call for every test."""
+        caller = frame.f_back
+        while caller is not None:
+            name = str(caller.f_globals.get("__name__"))
+            if name.startswith("_refute_probe"):
+                return False
+            if self._is_own(caller) or name == "__main__":  # That is a doctest in a text file.
+                return True
+            caller = caller.f_back
+        return False
 
 
 class Fuse(_Counter):
@@ -110,13 +185,14 @@ class Fuse(_Counter):
         """Count from `delay` processor seconds on. A limit of 0 turns the fuse off."""
         if sys.gettrace() == self._enter:
             sys.settrace(None)
-        self._steps, self._limit = 0, limit
+        self._limit = limit
         _set_timer(signal.ITIMER_VIRTUAL, delay if limit else 0)
 
     def _start(self, number: int, frame: FrameType | None) -> None:
         if sys.gettrace() is not None or not self._limit:
             return
         self._lit(self._limit)
+        self._count(self._limit)
         while frame is not None:
             frame.f_trace = self._enter(frame, "call", None)
             frame = frame.f_back

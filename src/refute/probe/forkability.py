@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from .forks import has_children
+from .family import has_children
 
 Identity = tuple[int, int]
 

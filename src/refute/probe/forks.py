@@ -3,25 +3,42 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 import os
 import random
 import select
 import signal
-import sys
 import time
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
+from . import family
 from .channel import Channel, Pulse
 from .orders import COLLECTING, Marks, Order, Quest, Swap
 from .swap import check
 
+MAX_LASTING = 4
 _GLANCE_MS = 100
 # A child that waits, rather than computes, gets longer: it may be asleep, or queueing for a core.
 _WAITING_FACTOR = 3
-_SET_CHILD_SUBREAPER = 36
-_FUTEX_CALLS = {"x86_64": "202", "aarch64": "98"}
-_FUTEX_PRIVATE = 128
+_SLEEPING_SHARE = 0.9
+_socket = importlib.import_module("_socket")  # Its wrapper takes milliseconds to load.
+
+
+@dataclass
+class _Child:
+    process: int
+    pulse: Pulse
+    line: Channel | None
+    """To a fork that lasts from one turn to the next."""
+    status: int | None = None
+
+    def has_ended(self, options: int = os.WNOHANG) -> bool:
+        if self.status is None:
+            with contextlib.suppress(ChildProcessError):
+                ended, status = os.waitpid(self.process, options)
+                self.status = status if ended else None
+        return self.status is not None
 
 
 class Origin:
@@ -33,40 +50,99 @@ class Origin:
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
         self._depth = 0
+        self._lasting: dict[tuple[int, ...], _Child] = {}
+        """By their preludes, the one last used at the end."""
+        self._line: Channel | None = None
 
     def serve(self, *, forkable: bool = True) -> None:
         """Take orders until told to close. Returns only in a child, which has a new `order`."""
-        _adopt_orphans()
+        family.adopt_orphans()
         self._answer({"ending": "paused", "forkable": forkable})
         while (message := self.channel.receive()) is not None and "close" not in message:
             if "compile" in message:
                 self._answer(check(*message["compile"]))
                 continue
-            order, pulse = _order(message), Pulse(COLLECTING, message["seconds"])
-            chance = random.getstate()
-            child = os.fork()
-            if child == 0:
-                os.setpgid(0, 0)
-                random.setstate(chance)  # A fork reseeds it, which would undo a conftest's seed.
-                self.order, self.pulse = order, pulse
-                self._depth += 1
-                pulse.adopt()
+            prelude = message.get("prelude")
+            child = None if prelude is None else self._lasting.pop(tuple(prelude), None)
+            if child and child.line:
+                with contextlib.suppress(OSError):  # If it has died, that is seen next.
+                    child.line.send(message)
+            elif not (child := self._fork(_order(message))):
                 return
-            self._answer(self._supervise(child, order, pulse))
+            if prelude is None:
+                self._answer(self._supervise(child, _order(message)))
+            else:
+                self._answer(self._attend(child, tuple(prelude)))
+        for child in list(self._lasting.values()):
+            self._dismiss(child)
         os._exit(0)
+
+    def next_turn(self, result: dict[str, Any], *, lasts: bool) -> None:
+        """In a fork that lasts: answer this order, and wait for the next."""
+        assert self._line is not None
+        self.pulse.beat(COLLECTING, 0)
+        self._line.send({**result, "lasts": lasts})
+        if not lasts or (message := self._line.receive()) is None:
+            os._exit(0)
+        self.order = _order(message)
+        self.pulse.beat(COLLECTING, self.order.seconds)
+
+    def _fork(self, order: Order) -> _Child | None:
+        """None in the child."""
+        pulse, chance = Pulse(COLLECTING, order.seconds), random.getstate()
+        ends = [] if order.prelude is None else [end.detach() for end in _socket.socketpair()]
+        if process := os.fork():
+            if ends:
+                os.close(ends[1])
+            return _Child(process, pulse, Channel(ends[0]) if ends else None)
+        os.setpgid(0, 0)
+        random.setstate(chance)  # A fork reseeds it, which would undo a conftest's seed.
+        others = [child.line.descriptor for child in self._lasting.values() if child.line]
+        for descriptor in (*others, *ends[:1]):
+            os.close(descriptor)
+        self._lasting, self._line = {}, Channel(ends[1]) if ends else None
+        self.order, self.pulse = order, pulse
+        self._depth += 1
+        pulse.adopt()
+        return None
 
     def _answer(self, message: dict[str, Any]) -> None:
         self.channel.send({"kind": "answer", "depth": self._depth, **message})
 
-    def _supervise(self, child: int, order: Order, pulse: Pulse) -> dict[str, Any]:
-        status = self._wait(child, pulse)
-        _end_descendants(child)
-        result = {"test": pulse.read()[1], **pulse.result()}
+    def _attend(self, child: _Child, prelude: tuple[int, ...]) -> dict[str, Any]:
+        """A turn that hangs or dies says nothing, since the fork is not new."""
+        assert child.line is not None
+        result = None
+        if self._wait(child) == "ready":
+            with contextlib.suppress(OSError, ValueError):
+                result = child.line.receive()
+        if result is None or not result.pop("lasts"):
+            self._dismiss(child)
+            return result or {"ending": "refused"}
+        self._lasting[prelude] = child
+        if len(self._lasting) > MAX_LASTING:
+            self._dismiss(self._lasting.pop(next(iter(self._lasting))))
+        return result
+
+    def _dismiss(self, child: _Child) -> int:
+        """Ends it if need be, with all that it has started. Gives its status."""
+        if not child.has_ended():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(child.process, signal.SIGKILL)
+            child.has_ended(0)
+        if child.line:
+            os.close(child.line.descriptor)
+        family.end_descendants(child.process, [kept.process for kept in self._lasting.values()])
+        return child.status or 0
+
+    def _supervise(self, child: _Child, order: Order) -> dict[str, Any]:
+        waited = self._wait(child)
+        code = os.waitstatus_to_exitcode(self._dismiss(child))
+        result = {"test": child.pulse.read()[1], **child.pulse.result()}
         if result.pop("stands", False):  # The child went on only to add to it.
             return result
-        if status is None:
-            return {**result, "ending": "stalled"}
-        code = os.waitstatus_to_exitcode(status)
+        if waited != "ready":
+            return {**result, "ending": "stalled", "asleep": waited == "asleep"}
         if code == -signal.SIGPROF:
             return {**result, "ending": "spun"}
         if "ending" in result and code >= 0:
@@ -76,36 +152,37 @@ class Origin:
         cause = f"exited with status {code}" if code >= 0 else f"died: {signal.strsignal(-code)}"
         return {**result, "ending": "crashed", "message": f"the test process {cause}"}
 
-    def _wait(self, child: int, pulse: Pulse) -> int | None:
-        """The child's status, or None if its time ran out."""
+    def _wait(self, child: _Child) -> str:
+        """Gives "ready" once it has ended or answered, and else "late" or "asleep" in the end."""
         events = select.poll()
         events.register(self.channel.descriptor, 0)  # Only a hang-up: Refute has gone.
         with contextlib.ExitStack() as stack:
             try:
-                handle, glance = os.pidfd_open(child), _GLANCE_MS
-                stack.callback(os.close, handle)
+                handle = child.line.descriptor if child.line else os.pidfd_open(child.process)
                 events.register(handle, select.POLLIN)
+                if not child.line:
+                    stack.callback(os.close, handle)
             except (AttributeError, OSError):
-                glance = 1
-            seen, waited = -1, 0.0
+                handle = -1
+            seen, waited, slept = -1, 0.0, 0.0
             while True:
                 before = time.clock_gettime(time.CLOCK_MONOTONIC)
-                abandoned = self.channel.descriptor in dict(events.poll(glance))
-                ended, status = os.waitpid(child, os.WNOHANG)
-                if ended:
-                    return status
+                ready = dict(events.poll(_GLANCE_MS if handle >= 0 else 1))
+                if handle in ready or child.has_ended():
+                    return "ready"
                 # A long gap means that the machine stood still, which is not the child's fault.
-                waited += min(time.clock_gettime(time.CLOCK_MONOTONIC) - before, 0.5)
-                beats, _, seconds = pulse.read()
+                gap = min(time.clock_gettime(time.CLOCK_MONOTONIC) - before, 0.5)
+                beats, _, seconds = child.pulse.read()
                 if beats != seen:
-                    seen, waited = beats, 0.0
+                    seen, waited, slept = beats, 0.0, 0.0
+                else:
+                    waited += gap
+                    slept += gap * family.is_asleep(child.process)
                 overdue = 0 < seconds < waited and (
-                    waited > _WAITING_FACTOR * seconds or _is_deadlocked(child)
+                    waited > _WAITING_FACTOR * seconds or family.is_deadlocked(child.process)
                 )
-                if abandoned or overdue:
-                    os.kill(child, signal.SIGKILL)
-                    os.waitpid(child, 0)
-                    return None
+                if overdue or self.channel.descriptor in ready:
+                    return "asleep" if slept > _SLEEPING_SHARE * waited else "late"
 
 
 def quitting(order: Order) -> dict[str, str]:
@@ -115,70 +192,6 @@ def quitting(order: Order) -> dict[str, str]:
 
 
 def _order(message: dict[str, Any]) -> Order:
-    for name, kind in (("swap", Swap), ("marks", Marks), ("record", Marks), ("quest", Quest)):
-        if message.get(name):
-            message[name] = kind(**message[name])
-    return Order(**message)
-
-
-def _is_deadlocked(process: int) -> bool:
-    """Whether each thread waits, with no timeout, for a lock that only another of them can free."""
-    futex = _FUTEX_CALLS.get(os.uname().machine)
-    for _ in range(2):  # Threads are read one by one, so one look could miss a hand-over.
-        try:
-            calls = [f.read_text().split() for f in Path(f"/proc/{process}/task").glob("*/syscall")]
-        except OSError:
-            return False
-        if not calls or not all(
-            call[0] == futex and int(call[2], 16) & _FUTEX_PRIVATE and int(call[4], 16) == 0
-            for call in calls
-        ):
-            return False
-        time.sleep(0.02)
-    return True
-
-
-def _adopt_orphans() -> None:
-    """Become the parent of any daemon that a child leaves, so that it can be found and ended."""
-    if sys.platform == "linux":
-        with contextlib.suppress(ImportError, OSError, AttributeError):
-            import ctypes
-
-            ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-
-
-def _end_descendants(group: int) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(group, signal.SIGKILL)
-    while has_children() and (orphans := _children()):
-        for orphan in orphans:
-            with contextlib.suppress(ProcessLookupError, ChildProcessError):
-                os.kill(orphan, signal.SIGKILL)
-                os.waitpid(orphan, 0)
-
-
-def has_children() -> bool:
-    try:
-        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-    except (ChildProcessError, AttributeError):
-        return False
-    return True
-
-
-def has_working_children() -> bool:
-    """Leaves out those that have ended, and the caretaker that `multiprocessing` keeps."""
-    for child in _children() if has_children() else ():
-        with contextlib.suppress(OSError):
-            command = Path(f"/proc/{child}/cmdline").read_bytes()
-            if command and b"multiprocessing.resource_tracker" not in command:
-                return True
-    return False
-
-
-def _children() -> list[int]:
-    found = []
-    for record in Path("/proc").glob("[0-9]*/stat"):
-        with contextlib.suppress(OSError, IndexError):
-            if int(record.read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
-                found.append(int(record.parent.name))
-    return found
+    kinds = {"swap": Swap, "marks": Marks, "record": Marks, "quest": Quest}
+    made = {name: kind(**message[name]) for name, kind in kinds.items() if message.get(name)}
+    return Order(**message | made)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import pytest
@@ -52,14 +53,19 @@ class Rerun:
 class Loop:
     """A pytest plugin. That of any other plugin comes before it, and pytest's own after."""
 
-    def __init__(self, wanted: Callable[[], bool], run: Callable[[Any, Any], None]) -> None:
-        self._wanted = wanted
+    def __init__(
+        self, tests: Callable[[], Iterable[Any] | None], run: Callable[[Any, Any], None]
+    ) -> None:
+        """`tests` gives None to leave them to pytest."""
+        self._tests = tests
         self._run = run
 
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
-        if not self._wanted() or session.testsfailed or session.config.option.collectonly:
+        if session.testsfailed or session.config.option.collectonly:
             return None
-        for item, following in zip(session.items, [*session.items[1:], None], strict=False):
+        if (tests := self._tests()) is None:
+            return None
+        for item, following in itertools.pairwise(itertools.chain(tests, [None])):
             self._run(item, following)
             if session.shouldfail:
                 raise session.Failed(session.shouldfail)

@@ -88,6 +88,8 @@ class Order:
     """Tests and collectors to leave out."""
     watch: list[int] = field(default_factory=list)
     """The tests whose lasting changes make up the run's `trail`."""
+    checks: list[int] | None = None
+    """Look for those changes after these tests, in place of wherever a test is left out."""
     earliest: int | None = None
     """The first test to run the bug. Nothing could hide its failure, so that needs no trail."""
     swap: Swap | None = None
@@ -104,6 +106,10 @@ class Order:
     """Take no shortcut inside pytest."""
     direct: bool = False
     """Pass over pytest's hooks for the tests that need none."""
+    lazy: bool = False
+    """With `direct`: make each test's item only when it is needed."""
+    prelude: list[int] | None = None
+    """With `direct`: take a turn in the fork that lasts, and that has first run these tests."""
     insist: bool = False
     """With `direct`: run a test that fails again in the same process, with and without the swap."""
     rounds: int = 0

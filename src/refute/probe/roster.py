@@ -20,18 +20,18 @@ def numbers(known: Sequence[str], found: Sequence[str]) -> list[int | None]:
     result = [places[name].pop(0) if places.get(name) else None for name in found]
     spare: dict[str, list[int]] = defaultdict(list)
     for number in sorted(number for left in places.values() for number in left):
-        spare[_function(known[number])].append(number)
+        spare[function(known[number])].append(number)
     unmatched: dict[str, list[int]] = defaultdict(list)
     for index, name in enumerate(found):
         if result[index] is None:
-            unmatched[_function(name)].append(index)
-    for function, indexes in unmatched.items():
-        if len(indexes) == len(spare[function]):
-            for index, number in zip(indexes, spare[function], strict=True):
+            unmatched[function(name)].append(index)
+    for name, indexes in unmatched.items():
+        if len(indexes) == len(spare[name]):
+            for index, number in zip(indexes, spare[name], strict=True):
                 result[index] = number
     return result
 
 
-def _function(test: str) -> str:
+def function(test: str) -> str:
     path, separator, name = test.partition("::")
     return path + separator + name.partition("[")[0]

@@ -13,7 +13,7 @@ import random
 import sys
 import threading
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -21,16 +21,18 @@ import pytest
 
 from . import forkability, options, roster, shortcuts
 from .bundles import Bundler
+from .census import Census, Witness, Wrapper, outermost
+from .delays import Delayer, Lineage, Strayed
 from .direct import Case, Direct
-from .effort import Fuse, Meter
+from .effort import Fuse
 from .failures import gist, is_failure
 from .files import Files
 from .forks import Origin, quitting
 from .loop import Loop, Rerun
 from .orders import COLLECTING, FINISHING, UNKNOWN_TEST, Setting
 from .state import State
-from .survey import Survey
 from .swap import LiveCode
+from .turns import Turns
 
 if TYPE_CHECKING:
     from .contrast.recorder import Recorder
@@ -43,8 +45,6 @@ QUICK_SECONDS = 0.5
 _exit, _clock = os._exit, time.clock_gettime  # Tests mock the first, and freeze the other clocks.
 
 _NOTHING = contextlib.nullcontext()
-Wrapper = Generator[None, Any, None]
-outermost = pytest.hookimpl(hookwrapper=True, tryfirst=True)
 
 
 def run(setting: Setting, origin: Origin) -> int:
@@ -53,9 +53,7 @@ def run(setting: Setting, origin: Origin) -> int:
     sys.argv[:] = [str(Path(pytest.__file__).with_name("__main__.py"))]
     session = Session(setting, origin)
     session.reach("start")
-    return session.finish(
-        int(pytest.main([], plugins=[session, Loop(session.is_direct, session.run_test)]))
-    )
+    return session.finish(int(pytest.main([], plugins=session.plugins())))
 
 
 class Session:
@@ -65,9 +63,9 @@ class Session:
         self._setting = setting
         self._origin = origin
         marks = origin.order.marks
-        self._survey = Survey(marks, setting) if marks else None
-        self._meter = Meter(setting) if marks else None
-        self._chancy_fixtures: set[str] = set()
+        self._witness = Witness(marks, setting) if marks else None
+        self._census = Census() if origin.order.census else None
+        self._lineage = Lineage() if marks else None
         self._fuse = None if origin.order.plain else Fuse(setting, self._allow_for, self._give_up)
         self._recorder: Recorder | None = None
         self._files = Files(setting)  # The edit, if there is one, is on disk by now.
@@ -77,27 +75,31 @@ class Session:
         self._state: State | None = None
         self._live: LiveCode | None = None
         self._numbers: dict[pytest.Item, int] = {}
-        self._reports: list[pytest.TestReport] = []
         self._failure: pytest.TestReport | None = None
         self._test_files: set[str] = set()
         self._watched: set[int] = set()
         self._trail = ""
         self._watching = False
         self._ran = self._expected = 0
-        self._wide_depth = 0
-        self._wide_seconds = 0.0
-        self._wide_ended = False
         self._direct: Direct | None = None
         self._bundler: Bundler | None = None
+        self._delayer: Delayer | None = None
+        self._tests: Iterable[Any] = ()
+        self._idle: object = None
+        """A fork copies each page on which it frees an object, so it holds on to these."""
         self._rerun: Rerun | None = None
         self._is_rerunning = False
         self._name, self._started = "", (0.0, 0.0)
 
+    def plugins(self) -> list[object]:
+        loop = Loop(lambda: self._tests if self._origin.order.direct else None, self._run_test)
+        return [*filter(None, (self, self._census, self._witness, self._lineage, loop))]
+
     def reach(self, point: str) -> None:
         """Pause here if that was the order. It is then a fork that returns, with a new order."""
         origin = self._origin
-        if self._survey:
-            facts = {**self._survey.take(), "libraries": shortcuts.loaded_libraries()}
+        if self._witness:
+            facts = {**self._witness.survey.take(), "libraries": shortcuts.loaded_libraries()}
             self._tell("point", name=point, obstacle=self._find_obstacle(), **facts)
         if origin.order.until == point:
             self._pause(point)
@@ -131,8 +133,8 @@ class Session:
         origin = self._origin
         if not origin.pulse.is_mine:
             return status
-        if self._survey:
-            self._tell("point", name="end", obstacle="", **self._survey.take())
+        if self._witness:
+            self._tell("point", name="end", obstacle="", **self._witness.survey.take())
         ending = "passed" if status == 0 else "failed"
         if self._ran < self._expected:
             ending = "crashed"
@@ -172,13 +174,16 @@ class Session:
             shortcuts.render_no_tracebacks()
             shortcuts.print_no_progress(session.config)
             shortcuts.remember_nothing(session.config)
+            shortcuts.read_bytecode_whole()
         self.reach("collection")
         order, config = self._origin.order, session.config
         if order.direct or order.until == "tests":
-            self._direct = Direct(config, self._around)
+            self._direct = Direct(config, self._witness.around if self._witness else _nothing)
         if self._direct and not (order.until or order.census):
             self._bundler = Bundler(config, self._direct, self._setting.tests, order.aside)
             config.pluginmanager.register(self._bundler)
+            if order.lazy:
+                self._delayer = Delayer(session, self._direct.collecting)
         yield
 
     @outermost
@@ -190,40 +195,77 @@ class Session:
             report.outcome, report.longrepr, report.result = "passed", None, []
         elif self._origin.order.census:
             self._tell("broken", name=collector.nodeid, message=gist(report))
-        else:
+        elif not (self._delayer and self._delayer.is_late):
             self._stop("failed", name=collector.nodeid, message=gist(report))
 
     @outermost
     def pytest_runtestloop(self, session: pytest.Session) -> Wrapper:
+        if self._direct:
+            self._direct.notice_marks()
+        if self._delayer:
+            self._tests = self._delayed(self._delayer, session)
+        else:
+            self._line_up(session)
+        yield
+        if self._direct:
+            self._direct.rest()
+        if self._ran == self._expected:
+            self._origin.pulse.beat(FINISHING, self._origin.order.seconds)
+        if self._witness:
+            files = _loaded_files()
+            is_nosy = shortcuts.minds_imports(files.values(), self._setting)
+            libraries = [] if is_nosy else shortcuts.loaded_libraries()
+            expressions = shortcuts.compiled_expressions()
+            self._tell("loaded", files=files, expressions=expressions, libraries=libraries)
+
+    def _delayed(self, delayer: Delayer, session: pytest.Session) -> Iterator[Any]:
+        assert self._bundler is not None
+        order, known = self._origin.order, self._setting.tests
+        aside, wanted = set(order.aside), order.tests
+        try:
+            for number, test in delayer.tests(known, self._bundler.unpacked):
+                if known[number] not in aside if wanted is None else number in wanted:
+                    self._numbers[test] = number
+                    self._expected += 1
+                    session.testscollected += 1
+                    yield test
+        except Strayed:
+            self._stop("refused", message="other tests were collected")
+
+    def _line_up(self, session: pytest.Session) -> None:
         self._test_files = {str(i.path) for i in session.items if isinstance(i, pytest.Function)}
+        is_straight = bool(self._lineage and self._lineage.is_straight(session))
         if self._bundler:
-            session.items[:] = self._bundler.unpacked(session.items)
+            session.items[:] = [*self._bundler.unpacked(session.items)]
         names = [item.nodeid for item in session.items]
         known = self._setting.tests or names
         found = dict(zip(session.items, roster.numbers(known, names), strict=True))
         self._numbers = {item: number for item, number in found.items() if number is not None}
         if len(self._numbers) == len(known) == len(names):  # Undoes a plugin's shuffle.
             session.items.sort(key=self._numbers.__getitem__)
+            is_straight &= list(self._numbers) == session.items
         if self._origin.order.census:
-            self._tell("collected", tests=names, modules=sorted(self._test_files))
-        if self._direct:
-            self._direct.notice_marks()
-            for item in session.items if self._origin.order.until else ():
+            modules = sorted(self._test_files)
+            self._tell("collected", tests=names, modules=modules, is_straight=is_straight)
+        if self._direct and self._origin.order.until:
+            for item in session.items:
                 self._direct.admits(item)  # Once, for all the forks.
-        # A fork copies each page on which it touches an object, so `items` keeps the rest idle.
         items = session.items
         places = {self._numbers.get(item): place for place, item in enumerate(items)}
         self.reach("tests")
+        if self._origin.order.prelude is not None:
+            self._take_turns(session.config, lambda test: items[places[test]])
         self._prepare(session, known, places)
-        yield
-        if self._direct:
-            self._direct.rest()
-        if self._ran == self._expected:
-            self._origin.pulse.beat(FINISHING, self._origin.order.seconds)
-        if self._survey:
-            self._tell(
-                "loaded", files=_loaded_files(), expressions=shortcuts.compiled_expressions()
-            )
+        self._tests, self._idle = session.items, (items, places, found, names)
+
+    def _take_turns(self, config: pytest.Config, item: Callable[[int], pytest.Item]) -> NoReturn:
+        if not (self._direct and self._live and self._state):
+            _exit(0)
+        parts = self._direct, self._live, self._state, self._files
+        turns = Turns(self._setting, self._origin, *parts, item)
+        config.pluginmanager.unregister(self)
+        config.pluginmanager.register(turns)
+        turns.serve()
 
     def _prepare(self, session: pytest.Session, known: list[str], places: dict[Any, int]) -> None:
         order, numbers = self._origin.order, self._numbers
@@ -249,21 +291,18 @@ class Session:
         if order.reseed is not None:
             random.seed(order.reseed)
         self._watched = set(order.watch)
-        if order.watch or self._survey:
+        if order.watch or self._witness:
             self._state = self._state or self._watch()
             self._files.listen()
         else:
-            self._unwatched, self._state = self._state, None  # Freeing it would take time.
+            self._unwatched, self._state = self._state, None
 
     def _watch(self) -> State:
         self._files.changes(certainly=True)
         reseeded = bool(self._config and self._config.getoption("randomly_reset_seed", False))
         return State(self._setting, self._files, self._test_files, reseeded=reseeded)
 
-    def is_direct(self) -> bool:
-        return self._origin.order.direct
-
-    def run_test(self, item: Any, following: Any) -> None:
+    def _run_test(self, item: Any, following: Any) -> None:
         direct, order = self._direct, self._origin.order
         assert direct is not None
         self._rerun = None
@@ -294,7 +333,6 @@ class Session:
             self._changes(state)  # The bug had no part in these.
         self._watching = number in self._watched
         self._allow(number)
-        self._reports.clear()
         self._name, self._started = item.nodeid, _now()
         if self._fuse and self._setting.fuses and number >= 0:
             self._fuse.set(*self._setting.fuses[number])
@@ -323,6 +361,7 @@ class Session:
             # Only a test that is left out, or not watched, could be misled by what is there now.
             following = self._numbers.get(nextitem) if nextitem else None
             is_gap = following != number + 1 or following not in self._watched
+            is_gap = is_gap if order.checks is None else number in order.checks
             if number != order.earliest if self._failure else is_gap:
                 self._origin.pulse.beat(number, order.seconds)
                 if changes := self._changes(state):
@@ -372,25 +411,6 @@ class Session:
         failure, self._failure = self._failure, None
         return failure is not None
 
-    @pytest.hookimpl(hookwrapper=True, trylast=True)
-    def pytest_runtest_call(self) -> Wrapper:
-        with self._around("call"):
-            yield
-
-    def _around(self, phase: str) -> contextlib.AbstractContextManager[object]:
-        if phase == "teardown" and self._survey:
-            return self._tearing_down(self._survey)
-        return self._meter if phase == "call" and self._meter else _NOTHING
-
-    @contextlib.contextmanager
-    def _tearing_down(self, survey: Survey) -> Iterator[None]:
-        survey.gather()
-        self._wide_ended = False
-        try:
-            yield
-        finally:
-            survey.gather(shared=self._wide_ended)
-
     def _allow_for(self, steps: int) -> None:
         """Counting slows the test down, which must not be what makes it late."""
         _, number, seconds = self._origin.pulse.read()
@@ -400,9 +420,7 @@ class Session:
         self._stop("spun", message=f"it ran more than its limit of {steps:,} steps")
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if self._origin.order.census:
-            self._reports.append(report)
-        elif is_failure(report) and self._origin.pulse.is_mine:
+        if is_failure(report) and self._origin.pulse.is_mine and not self._origin.order.census:
             if _now()[0] - self._started[0] > QUICK_SECONDS and not self._is_rerunning:
                 self._rerun = None
             if not (self._watching or self._rerun):
@@ -410,57 +428,26 @@ class Session:
             self._failure = self._failure or report  # What it leaves shows after its teardown.
 
     @outermost
-    def pytest_runtest_teardown(self) -> Wrapper:
-        with self._around("teardown"):
-            yield
-
-    @outermost
     def pytest_fixture_setup(self, fixturedef: Any) -> Wrapper:
-        wide = fixturedef.scope != "function"
-        if wide and self._survey:
-            self._survey.gather(shared=self._wide_depth > 0)
-        self._wide_depth += wide
-        started = _clock(time.CLOCK_MONOTONIC)
-        with self._meter or contextlib.nullcontext():
-            outcome = yield
-        if wide and self._meter and self._meter.chancy:
-            self._chancy_fixtures.add(fixturedef.argname)
-        self._wide_depth -= wide
-        if wide and not self._wide_depth:
-            self._wide_seconds += _clock(time.CLOCK_MONOTONIC) - started
-        if wide and self._survey:
-            self._survey.gather(shared=True)
+        outcome = yield
         if self._state and not outcome.excinfo:
-            if wide:
+            if fixturedef.scope != "function":
                 self._state.add_fixture(fixturedef, outcome.get_result())
             elif fixturedef.argname == "tmp_path":
                 self._files.disregard(outcome.get_result())
 
     def pytest_fixture_post_finalizer(self, fixturedef: Any) -> None:
-        if fixturedef.scope != "function":
-            self._wide_ended = True
-            if self._survey:  # A change of parameter ends a fixture in the next test's set-up.
-                self._survey.gather(shared=True)
-            if self._state:
-                self._state.fixtures.pop(fixturedef, None)
+        if self._state and fixturedef.scope != "function":
+            self._state.fixtures.pop(fixturedef, None)
 
     def _tell_of_test(self, item: pytest.Item, number: int, seconds: float) -> None:
-        failure = next(filter(is_failure, self._reports), None)
-        skipped = any(report.skipped for report in self._reports)
-        facts: dict[str, Any] = {"result": "skipped" if skipped else "passed"}
-        if failure:
-            facts = {"result": "failed", "message": gist(failure)}
-        if self._survey and self._state:
-            facts.update(self._survey.take(), writes=bool(self._changes(self._state)))
-            facts["roves"] = hasattr(getattr(item, "function", None), "is_hypothesis_test")
+        if self._census is None:
+            return
+        facts = self._census.take()
+        if self._witness and self._state:
+            facts.update(self._witness.take(item), writes=bool(self._changes(self._state)))
             facts["local"] = self._state.scope == str(item.path)
-        if self._meter:
-            facts.update(self._meter.take())
-            facts["chancy"] |= not self._chancy_fixtures.isdisjoint(
-                getattr(item, "fixturenames", ())
-            )
-        self._tell("test", number=number, seconds=seconds, fixtures=self._wide_seconds, **facts)
-        self._wide_seconds = 0.0
+        self._tell("test", number=number, seconds=seconds, **facts)
 
     def _find_obstacle(self) -> str:
         if not self._files.only_gained_folders():
@@ -476,6 +463,10 @@ class Session:
         result = {"ending": ending, "name": name[:1000], "message": message, "trail": self._trail}
         self._origin.pulse.leave(result)
         _exit(0)
+
+
+def _nothing(phase: str) -> contextlib.AbstractContextManager[object]:
+    return _NOTHING
 
 
 def _now() -> tuple[float, float]:

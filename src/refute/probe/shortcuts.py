@@ -4,17 +4,23 @@ from __future__ import annotations
 
 import contextlib
 import importlib
+import marshal
 import os
 import re
 import sys
+import types
 import warnings
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import pytest
 
+from .orders import Setting
+
 MAX_MESSAGE = 300
 _MAX_EXPRESSION = 2000
+_LOADED = re.compile(rb"\bsys\.modules\b|\bimport .*\bmodules\b")
 # As they load, these act, or read an environment that a conftest.py may be about to set.
 _RESTLESS = frozenset({"antigravity", "ssl", "this", "tkinter", "turtle", "webbrowser", "zoneinfo"})
 
@@ -43,6 +49,14 @@ def remember_nothing(config: pytest.Config) -> None:
     for name in ("lfplugin", "nfplugin"):
         if config.pluginmanager.has_plugin(name):
             config.pluginmanager.unregister(name=name)
+
+
+def read_bytecode_whole() -> None:
+    """pytest gives `marshal` a file, which it then asks for a few bytes at a time."""
+    rewrite: Any = sys.modules.get("_pytest.assertion.rewrite")
+    if getattr(rewrite, "marshal", None) is marshal:
+        whole = {"load": lambda file: marshal.loads(file.read())}
+        rewrite.marshal = types.SimpleNamespace(**vars(marshal) | whole)
 
 
 def warm_up(libraries: Iterable[str], expressions: Iterable[tuple[str, int]]) -> None:
@@ -74,6 +88,17 @@ def loaded_libraries() -> list[str]:
         and str(vars(module).get("__file__")).startswith(home)
         and "-packages" not in module.__file__  # type: ignore[operator]
     ]
+
+
+def minds_imports(files: Iterable[str], setting: Setting) -> bool:
+    """Whether the project or its tests may look at which modules are loaded."""
+    foreign = tuple(folder + os.sep for folder in setting.foreign)
+    for file in files:
+        if file.startswith(setting.project + os.sep) and not file.startswith(foreign):
+            with contextlib.suppress(OSError):
+                if _LOADED.search(Path(file).read_bytes()):
+                    return True
+    return False
 
 
 def capture_files(config: pytest.Config) -> Iterator[Any]:

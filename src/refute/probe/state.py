@@ -7,9 +7,7 @@ changes it just as the original code does, no later test can notice the bug with
 from __future__ import annotations
 
 import contextvars
-import gc
 import hashlib
-import itertools
 import operator
 import os
 import pickle
@@ -20,8 +18,9 @@ from types import BuiltinFunctionType, CellType, CodeType, FrameType, FunctionTy
 from typing import Any
 
 from . import objects, process
+from .family import has_working_children
 from .files import Files
-from .forks import has_working_children
+from .glances import Glances, Watched
 from .objects import ATOMS, Reader
 from .orders import Setting
 
@@ -37,7 +36,7 @@ class State:
     _loaded: set[str]
     _values: list[object]
     _context: list[object]
-    _glanced: tuple[list[object], list[object]]
+    _glances: Glances
 
     def __init__(
         self, setting: Setting, files: Files, test_files: Iterable[str], *, reseeded: bool
@@ -80,11 +79,7 @@ class State:
         moved = [n for n, value in enumerate(values) if value != self._values[n]]
         found += [_unique() for n in moved if objects.is_partial(self._opaque[n][0])]
         self._around, self._values = around, values
-        stale = []
-        glance = self._glance(self._watched, self._dicts)
-        if not all(map(_identical, glance, self._glanced)):
-            stale = [(t, was) for t, was in self._views if not _alike(t, was, self._view(t))]
-            self._glanced = glance
+        stale = [(t, was) for t, was in self._glances.suspects() if not self._is_as(t, was)]
         roots: list[Any] = [m for n, m in self._own_modules().items() if n not in self._loaded]
         context = [*contextvars.copy_context().values()]
         if not _alike(context, self._context, context):
@@ -101,6 +96,9 @@ class State:
             self._take()
         return digest.hexdigest()
 
+    def _is_as(self, thing: object, view: list[object]) -> bool:
+        return _alike(thing, view, self._view(thing))
+
     def _extend(self, thing: object, view: list[object]) -> bool:
         """Follow a change that let go of nothing. Holding on to garbage would keep it alive."""
         now = self._view(thing)
@@ -116,12 +114,9 @@ class State:
         self._places: dict[int, int] = {}
         self._held: list[object] = []
         self._shallow: set[int] = set()
-        self._watched: list[object] = []
-        self._dicts: list[dict[Any, Any]] = []
-        self._views: list[tuple[object, list[object]]] = []
         self._opaque: list[tuple[Reader, object]] = []
         self._values = []
-        self._glanced = ([], [])
+        self._glances = Glances()
         self._loaded = set(self._own_modules())
         self._namespaces = {
             id(vars(module)) for module in list(sys.modules.values()) if type(module) is ModuleType
@@ -138,7 +133,7 @@ class State:
 
     def _walk(self, pending: list[Any], scope: str | None = None) -> None:
         """Watch all that `pending` leads to. What two scopes can reach belongs to neither."""
-        first, first_dict = len(self._watched), len(self._dicts)
+        watched: list[Watched] = []
         while pending and len(self._places) <= MAX_OBJECTS:
             thing = pending.pop()
             kind = type(thing)
@@ -153,20 +148,18 @@ class State:
             self._held.append(thing)
             if self._is_boundary(thing):
                 if kind is ModuleType and thing is not sys:
-                    self._watch_settings_of(thing)
+                    watched += self._settings_of(thing)
                 continue
             view = objects.parts(thing)
             pending += self._onward(thing, view)
             if scope:
                 self._scopes[address] = scope
             if kind not in (tuple, frozenset, FunctionType):
-                self._watch(thing, view)
+                watched.append((thing, view))
                 if kind not in (dict, list, set, CellType) and (how := objects.reader(thing)):
                     self._opaque.append((how, thing))
                     self._values.append(objects.read(how, thing))
-        more = self._glance(self._watched[first:], self._dicts[first_dict:])
-        for glanced, extra in zip(self._glanced, more, strict=True):
-            glanced += extra
+        self._glances.add(watched)
 
     def _onward(self, thing: Any, parts: list[Any]) -> list[Any]:
         if type(thing) is FunctionType:
@@ -175,20 +168,14 @@ class State:
             return [part for part in parts if id(part) not in self._test_modules]
         return parts
 
-    def _watch(self, thing: Any, view: list[object]) -> None:
-        self._watched.append(thing)
-        self._views.append((thing, view))
-        if type(thing) is dict:
-            self._dicts.append(thing)
-
-    def _watch_settings_of(self, module: ModuleType) -> None:
+    def _settings_of(self, module: ModuleType) -> Iterator[Watched]:
         """Of a library that the project imports, watch its names and its public tables."""
         names = vars(module)
         tables = [v for n, v in names.items() if type(v) in (dict, list, set) and n[:1] != "_"]
         for table in (names, *tables):
             if id(table) not in self._shallow and table is not sys.modules:
                 self._shallow.add(id(table))
-                self._watch(table, self._view(table))
+                yield table, self._view(table)
 
     def _view(self, thing: Any) -> list[object]:
         found = objects.parts(thing)
@@ -196,11 +183,6 @@ class State:
             pairs = zip(found[::2], found[1::2], strict=True)
             return [v for name, v in pairs if type(v) is not ModuleType and name != "_"]
         return found
-
-    @staticmethod
-    def _glance(things: list[Any], dicts: list[Any]) -> tuple[list[object], list[object]]:
-        """All that is referred to, gathered at the speed of C. If this is the same, all is."""
-        return gc.get_referents(*things), list(itertools.chain.from_iterable(dicts))
 
     def _is_boundary(self, thing: Any) -> bool:
         """Whether this belongs to a library or to pytest, rather than to the project."""
@@ -272,13 +254,11 @@ class State:
                     pending += inner
 
 
-def _identical(one: list[object], other: list[object]) -> bool:
-    return len(one) == len(other) and all(map(operator.is_, one, other))
-
-
 def _alike(thing: object, was: list[object], now: list[object]) -> bool:
     if len(was) != len(now):
         return False
+    if all(map(operator.is_, was, now)):
+        return True
     if issubclass(type(thing), objects.UNORDERED):
         return sorted(map(id, was)) == sorted(map(id, now))
     return all(

@@ -34,7 +34,7 @@ class Surroundings:
         self.leave()
         self._undo = undo = contextlib.ExitStack()
         if self._config.pluginmanager.has_plugin("warnings"):
-            undo.enter_context(self._filtering())
+            undo.enter_context(self.filtering())
             self._drawn = undo.enter_context(warnings.catch_warnings(record=True))
         for handler in self._handlers:
             handler.reset()
@@ -53,12 +53,14 @@ class Surroundings:
 
     def is_strict(self) -> bool:
         """Whether any warning is an error."""
-        with self._filtering():
+        with self.filtering():
             return any(action == "error" for action, *_ in warnings.filters)
 
-    def _filtering(self) -> Any:
+    def filtering(self) -> contextlib.AbstractContextManager[object]:
+        if not self._config.pluginmanager.has_plugin("warnings"):
+            return contextlib.nullcontext()
         catching = sys.modules["_pytest.warnings"].catch_warnings_for_item
-        return catching(self._config, self._config.hook, "runtest", None)
+        return catching(self._config, self._config.hook, "runtest", None)  # type: ignore[no-any-return]
 
     def _look(self) -> object:
         root = logging.root

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 import gc
 import os
 import warnings
@@ -66,7 +67,7 @@ class LiveCode:
         """
         name = self._spellings.get(swap.path, swap.path)
         try:
-            old = _compile(swap.old, name)
+            old = _compile_original(swap.old, name)
             pairs = list(_pairs(old, _compile(swap.new, name), swap.line))
         except SyntaxError:
             return False
@@ -101,6 +102,10 @@ def _compile(source: str | ast.Module, name: str) -> CodeType:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return compile(source, name, "exec", dont_inherit=True)
+
+
+_compile_original = functools.lru_cache(maxsize=4)(_compile)
+"""Bugs that follow each other in a fork are mostly in one function."""
 
 
 def _inner(code: CodeType) -> list[CodeType]:

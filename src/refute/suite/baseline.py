@@ -189,5 +189,8 @@ def _schedule(plain: Census, survey: Census) -> Schedule:
     if collected is None:
         return schedule
     return replace(
-        schedule, forks_after_collection=not collected.obstacle, libraries=collected.libraries
+        schedule,
+        forks_after_collection=not collected.obstacle,
+        libraries=survey.libraries or collected.libraries,
+        is_straight=survey.is_straight,
     )

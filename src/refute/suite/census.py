@@ -23,6 +23,8 @@ class Census:
     strays: dict[str, str] = field(default_factory=dict)
     """The modules that were loaded from outside the project, and their files."""
     expressions: Sequence[tuple[str, int]] = ()
+    libraries: Sequence[str] = ()
+    is_straight: bool = False
     answer: Answer = field(default_factory=lambda: Answer(Ending.LOST))
     output: str = ""
     overhead: float = 0
@@ -43,8 +45,9 @@ class Census:
                 case Collected():
                     self.tests = list(worker.schedule.tests) or event.tests
                     self.modules = [path.removeprefix(project) for path in event.modules]
+                    self.is_straight = event.is_straight
                 case Loaded():
-                    self.expressions = event.expressions
+                    self.expressions, self.libraries = event.expressions, event.libraries
                     for name, path in event.files.items():
                         if not path.startswith(project) or path.startswith(foreign):
                             self.strays[name] = path

@@ -37,6 +37,10 @@ class Answer(Struct, frozen=True, tag_field="kind", tag="answer"):
     """How many more times the last test was run in the same process, with the same result."""
     cleared: bool = False
     """Between those runs, it passed with the bug taken out."""
+    asleep: bool = False
+    """It stalled of its own accord, and not for want of a core or a disk."""
+    unfit: bool = False
+    """No fork can last after that prelude."""
 
     @property
     def passed(self) -> bool:
@@ -86,6 +90,8 @@ class Case(Traces, frozen=True, tag_field="kind", tag="test"):
     """Whether it makes up its inputs, so that another run may reach other code."""
     chancy: bool = False
     """Whether it reads the clock or randomness, or may."""
+    contained: bool = False
+    """Whether all that it could leave behind, or depend on, is where a survey can see it."""
     steps: int | None = None
     """The lines of the project that it ran, unless they were too many to count."""
 
@@ -93,6 +99,8 @@ class Case(Traces, frozen=True, tag_field="kind", tag="test"):
 class Collected(Struct, frozen=True, tag_field="kind", tag="collected"):
     tests: list[str]
     modules: list[str]
+    is_straight: bool = False
+    """Whether they run in the order in which they were collected, and no plugin has a say."""
 
 
 class Broken(Struct, frozen=True, tag_field="kind", tag="broken"):
@@ -107,6 +115,8 @@ class Loaded(Struct, frozen=True, tag_field="kind", tag="loaded"):
     """The file of each module."""
     expressions: tuple[tuple[str, int], ...] = ()
     """The regular expressions that have been compiled, with their flags."""
+    libraries: tuple[str, ...] = ()
+    """The modules of the standard library that are loaded, if no test would mind them early."""
 
 
 Event: TypeAlias = Point | Case | Collected | Broken | Loaded

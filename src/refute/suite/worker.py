@@ -48,7 +48,9 @@ class Schedule:
     forks_after_collection: bool = False
     chancy: Sequence[int] = ()
     libraries: Sequence[str] = ()
-    """The modules of the standard library that collecting loads."""
+    """The modules of the standard library that the suite loads."""
+    is_straight: bool = False
+    """The tests run just as they are collected, so the first need not wait for the last."""
     expressions: Sequence[tuple[str, int]] = ()
     """The regular expressions that the suite compiles."""
 
@@ -73,6 +75,7 @@ class Worker:
             for name in ("warm", "fresh")
         )
         self._schedule: Schedule | None = None
+        self._is_untidy = False
         self.follow(Schedule())
 
     def follow(self, schedule: Schedule) -> None:
@@ -110,23 +113,31 @@ class Worker:
 
     def run_collected(self, order: Order, rewrites: Sequence[Rewrite] = ()) -> Answer:
         """Run in a fork of a process that has collected the original code."""
-        if not self.schedule.forks_after_collection:
+        if not self._collect(order.aside):
             return Answer(Ending.REFUSED)
-        if not self._warm.points:
-            paused = self._run(self._warm, replace(self._pause("tests"), aside=order.aside))
-            if not paused.forkable:
-                self._warm.pop()
-                return Answer(Ending.REFUSED)
         return self._run(self._warm, order, rewrites)
+
+    def run_turn(self, order: Order) -> Answer:
+        """The same in a fork that lasts, which tells if it has changed a file. None is edited."""
+        if not self._collect(order.aside):
+            return Answer(Ending.REFUSED)
+        answer, self._is_untidy = self._warm.order(order), True
+        if answer.trail or not (answer.passed or answer.cleared):
+            self._tidy()
+        return answer
 
     def run_fresh(self, order: Order, rewrites: Sequence[Rewrite] = ()) -> Answer:
         """Import the project, collect and run, in a fork of a process that has loaded pytest."""
         point = self.schedule.before_sources
         if point and not self._fresh.points:
-            early = replace(self._pause(point), libraries=list(self.schedule.libraries))
-            paused = self._run(self._fresh, early)
+            paused = self._run(self._fresh, self._pause(point))
             if not paused.forkable:
                 self._fresh.pop()
+        is_plain = not (order.until or order.watch or order.quest) and order.reseed is None
+        if self.schedule.is_straight and order.direct and is_plain:
+            answer = self._run(self._fresh, replace(order, lazy=True), rewrites)
+            if answer.ending is not Ending.REFUSED:
+                return answer
         return self._run(self._fresh, order, rewrites)
 
     @contextlib.contextmanager
@@ -161,7 +172,20 @@ class Worker:
 
     def _pause(self, point: str) -> Order:
         schedule = self.schedule
-        return Order(schedule.overhead, until=point, expressions=list(schedule.expressions))
+        libraries, expressions = list(schedule.libraries), list(schedule.expressions)
+        return Order(schedule.overhead, until=point, libraries=libraries, expressions=expressions)
+
+    def _collect(self, aside: list[str]) -> bool:
+        """Whether there is a process that has collected the original code, and can fork."""
+        if self.schedule.forks_after_collection and not self._warm.points:
+            paused = self._run(self._warm, replace(self._pause("tests"), aside=aside))
+            if not paused.forkable:
+                self._warm.pop()
+        return bool(self._warm.points)
+
+    def _tidy(self) -> None:
+        self.scratch.restore()
+        self._is_untidy = False
 
     def _run(
         self,
@@ -170,6 +194,8 @@ class Worker:
         rewrites: Sequence[Rewrite] = (),
         listener: Listener | None = None,
     ) -> Answer:
+        if self._is_untidy:
+            self._tidy()
         for rewrite in rewrites:
             self.scratch.write(rewrite.path, rewrite.data, original=rewrite.original)
         if len(rewrites) == 1:

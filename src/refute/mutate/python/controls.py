@@ -64,13 +64,15 @@ class Controls:
         worker: Worker,
         tests: Sequence[int] | None,
         watch: Sequence[int] = (),
+        checks: list[int] | None = None,
         *,
         fresh: bool = False,
     ) -> Answer:
         """`tests`, or all of them, on the original code. With `fresh`, it is imported anew."""
-        key = (len(self.flaky) if tests is None else tuple(tests), tuple(watch), fresh)
+        chosen = len(self.flaky) if tests is None else tuple(tests)
+        key = (chosen, tuple(watch), None if checks is None else tuple(checks), fresh)
         if key not in self._answers:
-            order = self.order(tests, watch)
+            order = replace(self.order(tests, watch), checks=checks)
             answer = worker.run_fresh(order) if fresh else self._run(worker, order)
             if answer.objects:
                 self.examine(worker, answer.test, failure=answer)

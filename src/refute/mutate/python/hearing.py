@@ -35,6 +35,8 @@ class Hearing:
         before = [test for test in guess if test <= answer.test]
         if answer.cleared and (answer.test == self.reaching[0] or self._is_clean(answer, before)):
             return self._insisted(Scope.LIKELY, answer, self._alone(answer.test))
+        if answer.ending is Ending.SPUN and answer.message and answer.test >= 0:  # By its steps.
+            return self._compare(Scope.LIKELY, answer, before)
         return self._confirm(Scope.LIKELY, answer)
 
     def try_reaching(self, *, suffices: bool) -> Attempt:
@@ -48,12 +50,8 @@ class Hearing:
         if answer.ending is Ending.SPUN and answer.test >= 0:
             return self._compare(Scope.REACHING, answer, [t for t in tests if t <= answer.test])
         if not (answer.passed and suffices):
-            return self._confirm(Scope.REACHING, answer)
-        if not answer.trail and set(self.reaching).isdisjoint(self.reach.writers):
-            return Attempt(Scope.REACHING, answer, same_state=True)
-        original = self._original(tests, self.reaching)
-        same_state = original.passed and original.trail == answer.trail
-        return Attempt(Scope.REACHING, answer, same_state=same_state)
+            return self._confirm(Scope.REACHING, answer, _patience_after(answer))
+        return Attempt(Scope.REACHING, answer, same_state=self._leaves_the_same(answer, tests))
 
     def try_whole(self) -> Attempt:
         answer = self.run(self._insisting(self.controls.order(None)))
@@ -66,7 +64,8 @@ class Hearing:
         # A test that leaves nothing behind cannot have upset its own second run.
         repeated |= bool(answer.again) and answer.test not in self.reach.writers
         if not repeated and answer.test >= 0:
-            repeated = self.run(self.controls.order(self._alone(answer.test))).objects
+            alone = self.controls.order(self._alone(answer.test))
+            repeated = self.run(replace(alone, patience=_patience_after(answer))).objects
         if not repeated:
             again = self.run(self.controls.order(None))
             if again.passed:
@@ -76,6 +75,25 @@ class Hearing:
         passes = self._original(None).passed
         attempt = Attempt(Scope.WHOLE, answer, repeated=repeated, original_passes=passes)
         return self._against_chance(attempt, None)
+
+    def _leaves_the_same(self, answer: Answer, tests: list[int]) -> bool:
+        """The original's trail is made by the tests that write, so the rest can often be spared."""
+        watched, writers = set(self.reaching), set(self.reach.writers)
+        if not answer.trail and watched.isdisjoint(writers):
+            return True
+        checks = set()
+        for last in watched & writers:
+            while last + 1 in watched:
+                last += 1
+            checks.add(last)
+        few = [test for test in tests if test in writers or test in checks]
+        if self.reach.cost(few) < self.reach.cost(tests) / 2:
+            watch, fresh = sorted(watched.intersection(few)), self.fresh
+            original = self.controls.run(self.worker, few, watch, sorted(checks), fresh=fresh)
+            if original.passed and original.trail == answer.trail:
+                return True
+        original = self._original(tests, self.reaching)
+        return original.passed and original.trail == answer.trail
 
     def _insisting(self, order: Order) -> Order:
         """A rerun in one fork proves little if the test can keep state outside the sandbox."""
@@ -98,18 +116,21 @@ class Hearing:
     def _original(self, tests: list[int] | None, watch: Sequence[int] = ()) -> Answer:
         return self.controls.run(self.worker, tests, watch, fresh=self.fresh)
 
-    def _confirm(self, scope: Scope, answer: Answer) -> Attempt:
+    def _confirm(self, scope: Scope, answer: Answer, patience: float = 1) -> Attempt:
         """See a test fail again, with just the tests before it that leave something for it."""
         while answer.objects and answer.test >= 0:
             tests = self._alone(answer.test)
-            again = self.run(self.controls.order(tests, self._watched(tests)))
+            order = self.controls.order(tests, self._watched(tests))
+            again = self.run(replace(order, patience=patience))
+            if patience < 1 and again.hung and again.test != answer.test:
+                again = self.run(order)
             if again.objects and again.test == answer.test:
                 return self._compare(scope, again, tests)
             if again.passed and not answer.hung:
                 self.controls.examine(self.worker, answer.test)
             if not (again.objects and again.test < answer.test):
                 break
-            answer = again
+            answer, patience = again, 1
         return Attempt(scope, answer)
 
     def _compare(self, scope: Scope, failure: Answer, tests: list[int]) -> Attempt:
@@ -139,3 +160,8 @@ class Hearing:
         return (
             sorted(set(tests).intersection(self.reaching)) if tests[-1:] > self.reaching[:1] else []
         )
+
+
+def _patience_after(answer: Answer) -> float:
+    """A test that has slept through all of its time need only be seen to fall asleep again."""
+    return GUESS_PATIENCE if answer.asleep else 1

@@ -16,6 +16,7 @@ from refute.mutate.mutant import Mutant
 from refute.mutate.python.marking import Marking
 from refute.mutate.python.planter import fault
 from refute.mutate.record import Route
+from refute.probe import roster
 from refute.probe.orders import Marks, Order
 from refute.source.outline import Span
 from refute.suite.baseline import Baseline
@@ -66,10 +67,8 @@ class Reach:
         self.is_isolated = isolated
         self._unmarked = unmarked
         self.seconds = {case.number: case.seconds for case in baseline.plain.cases}
-        self.is_small = (
-            len(self.seconds) <= SMALL_SUITE_TESTS
-            and sum(self.seconds.values()) <= SMALL_SUITE_SECONDS
-        )
+        self.total = sum(self.seconds.values())
+        self.is_small = len(self.seconds) <= SMALL_SUITE_TESTS and self.total <= SMALL_SUITE_SECONDS
         """Running all of it costs little, and also covers state that the survey cannot see."""
         most = max(HEAVY_SECONDS, HEAVY_FACTOR * statistics.median(self.seconds.values()))
         self.heavy = {test for test, seconds in self.seconds.items() if seconds > most}
@@ -93,6 +92,10 @@ class Reach:
         self._files = [test.partition("::")[0] for test in baseline.schedule.tests]
         if not (isolated and self.is_known):
             self.writers, self._local = sorted(self.seconds), set()
+        contained = {case.number for case in cases if case.contained and case.result == "passed"}
+        self.contained = contained.difference(self.writers, self._unsure, self.heavy)
+        """The quick tests that can run any number of times in one process, all the same."""
+        self.functions = [roster.function(test) for test in baseline.schedule.tests]
         early = [point for name, point in survey.points.items() if name != "end"]
         self._early = {site for point in early for site in (*point.sites, *point.shared)}
         self._read_early = {path for point in early for path in point.read}

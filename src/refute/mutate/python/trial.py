@@ -11,8 +11,9 @@ from refute.mutate.mutant import Mutant
 from refute.mutate.python.controls import Controls
 from refute.mutate.python.hearing import Hearing, Runner
 from refute.mutate.python.reach import Reach
+from refute.mutate.python.turns import Turns
 from refute.mutate.record import Attempt, Record, Route, Scope
-from refute.probe.orders import Order
+from refute.probe.orders import Order, Swap
 from refute.suite.messages import Answer, Ending
 from refute.suite.worker import Rewrite, Worker
 
@@ -29,6 +30,7 @@ class Trials:
     def __init__(self, reach: Reach, controls: Controls) -> None:
         self._reach = reach
         self._controls = controls
+        self._turns = Turns(reach, controls)
         self._catchers: dict[object, Counter[int]] = defaultdict(Counter)
         # An earlier test could end the run with status 0, and then no later one would ever fail.
         self._may_quit = any(_QUITS.search(m.file.text) for m in reach.markings.values())
@@ -36,6 +38,10 @@ class Trials:
     def run(self, worker: Worker, mutant: Mutant) -> Record:
         marking = self._reach.markings[mutant.path]
         route, swap = self._reach.route(mutant), marking.swap(mutant)
+        tried = self._take_turn(worker, mutant, route, swap)
+        if isinstance(tried, Attempt):
+            self._learn(mutant, tried.answer.test)
+            return Record(route, attempts=[tried], way="swapped")
         checked = worker.compile(swap.old, swap.new)
         if not checked.passed:
             checked = worker.compile(*marking.texts(mutant))
@@ -54,12 +60,12 @@ class Trials:
 
         if not route.fresh:
             record.way = "swapped"
-            if self._widen(worker, mutant, record, swapped):
+            if self._widen(worker, mutant, record, swapped, tried):
                 return record
         if route.fresh or record.attempts[-1].answer.ending in _NO_RESULT:
             record.way = "reimported"
             with self._importing(worker, rewrites, route) as reimported:
-                if self._widen(worker, mutant, record, reimported):
+                if self._widen(worker, mutant, record, reimported, set()):
                     return record
         record.way = "restarted"
         record.attempts.append(self._restart(worker, mutant))
@@ -69,6 +75,14 @@ class Trials:
         """The slow way: the edit on disk, a new pytest, and the whole suite."""
         return worker.run_from_start(self._controls.plain_order(), [mutant.rewrite()])
 
+    def _take_turn(
+        self, worker: Worker, mutant: Mutant, route: Route, swap: Swap
+    ) -> Attempt | set[int]:
+        reaching = self._controls.steady(route.tests)
+        if route.fresh or route.whole or self._may_quit or not (route.separable and reaching):
+            return set()
+        return self._turns.catch(worker, swap, reaching, self._catchers_near(mutant))
+
     def _importing(
         self, worker: Worker, rewrites: list[Rewrite], route: Route
     ) -> AbstractContextManager[Runner]:
@@ -77,33 +91,40 @@ class Trials:
             return worker.collecting_once(rewrites, self._controls.aside())
         return nullcontext(lambda order: worker.run_fresh(order, rewrites))
 
-    def _widen(self, worker: Worker, mutant: Mutant, record: Record, run: Runner) -> bool:
-        """Run more and more tests until the matter is settled. False if it never is."""
+    def _widen(
+        self, worker: Worker, mutant: Mutant, record: Record, run: Runner, tried: set[int]
+    ) -> bool:
+        """Run more and more tests until the matter is settled. False if it never is.
+
+        The tests that were `tried` have passed in a turn, so they make poor guesses.
+        """
         reaching = self._controls.steady(record.route.tests)
         # While a collection with the bug is paused, a fresh run would be a fork of that one.
         fresh = record.way != "swapped" and not record.route.separable
         hearing = Hearing(worker, run, self._reach, self._controls, reaching, fresh)
-        for stage in self._stages(hearing, mutant, record.route):
+        for stage in self._stages(hearing, mutant, record.route, tried):
             attempt = stage()
             record.attempts.append(attempt)
             if attempt.answer.passed and attempt.scope is not Scope.WHOLE and self._reach.is_small:
                 continue
             if attempt.is_final and attempt.answer.test >= 0:
-                for key in self._neighbourhoods(mutant):
-                    self._catchers[key][attempt.answer.test] += 1
+                self._learn(mutant, attempt.answer.test)
             if attempt.is_final or attempt.answer.ending in _NO_RESULT:
                 return attempt.is_final
         return False
 
     def _stages(
-        self, hearing: Hearing, mutant: Mutant, route: Route
+        self, hearing: Hearing, mutant: Mutant, route: Route, tried: set[int]
     ) -> Iterator[Callable[[], Attempt]]:
         reaching = hearing.reaching
         if reaching and route.separable:
             if not self._may_quit:
-                for guess in filter(None, self._guesses(mutant, reaching)):
-                    yield functools.partial(hearing.try_likely, guess)
-            yield functools.partial(hearing.try_reaching, suffices=not route.whole)
+                for guess in self._guesses(mutant, reaching):
+                    if not tried.issuperset(guess):
+                        yield functools.partial(hearing.try_likely, guess)
+            # Where all the tests must pass in the end, it is no gain to run most of them first.
+            if not route.whole or 2 * self._reach.cost(reaching) < self._reach.total:
+                yield functools.partial(hearing.try_reaching, suffices=not route.whole)
         yield hearing.try_whole
 
     def _guesses(self, mutant: Mutant, among: Sequence[int]) -> Iterator[list[int]]:
@@ -113,8 +134,7 @@ class Trials:
     def _likely(self, mutant: Mutant, among: Sequence[int]) -> list[int]:
         """The tests that have caught most bugs close by, if trying them first is likely to pay."""
         reach, allowed = self._reach, set(self._controls.independent(among))
-        ranked = (self._catchers[key].copy().most_common() for key in self._neighbourhoods(mutant))
-        found = [*dict.fromkeys(test for near in ranked for test, _ in near if test in allowed)]
+        found = [test for test in self._catchers_near(mutant) if test in allowed]
         if not found:
             return []
         usual = reach.cost(reach.sequence(test for test in among if test <= found[0]))
@@ -144,6 +164,14 @@ class Trials:
         steady = self._controls.vouch(worker, answer.test)
         confirmed = steady and self.run_plainly(worker, mutant).objects
         return replace(attempt, chancy=True, confirmed=confirmed)
+
+    def _learn(self, mutant: Mutant, catcher: int) -> None:
+        for key in self._neighbourhoods(mutant):
+            self._catchers[key][catcher] += 1
+
+    def _catchers_near(self, mutant: Mutant) -> list[int]:
+        ranked = (self._catchers[key].copy().most_common() for key in self._neighbourhoods(mutant))
+        return [*dict.fromkeys(test for near in ranked for test, _ in near)]
 
     def _neighbourhoods(self, mutant: Mutant) -> tuple[object, ...]:
         mark = self._reach.markings[mutant.path].mark(mutant.site)
