@@ -12,8 +12,8 @@ from typing import Any
 from .guard import CHANGES, opens_to_write
 from .orders import Setting
 
-_SPAWNS = frozenset({"os.fork", "os.forkpty", "os.posix_spawn", "os.system", "subprocess.Popen"})
-_EVENTS = frozenset({"open", *CHANGES, *_SPAWNS})
+SPAWNS = frozenset({"os.fork", "os.forkpty", "os.posix_spawn", "os.system", "subprocess.Popen"})
+_EVENTS = frozenset({"open", *CHANGES, *SPAWNS})
 _CACHES = frozenset({"__pycache__", ".hypothesis", ".pytest_cache"})
 _MAX_HASHED_BYTES = 2**24
 

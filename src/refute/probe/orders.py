@@ -8,6 +8,9 @@ from typing import Any
 POINTS = ("start", "conftests", "collection", "tests")
 """Where a pytest run can pause and serve as the origin of forks, each just before its namesake."""
 
+SOURCE = "source"
+"""One more such point: just before the source that the order calls `edited` is loaded."""
+
 COLLECTING, FINISHING, UNKNOWN_TEST = -1, -2, -3
 """These stand for a test's number where there is none."""
 

@@ -29,9 +29,10 @@ from .failures import gist, is_failure
 from .files import Files
 from .forks import Origin, quitting
 from .loop import Loop, Rerun
-from .orders import COLLECTING, FINISHING, UNKNOWN_TEST, Setting
+from .orders import COLLECTING, FINISHING, SOURCE, UNKNOWN_TEST, Setting
 from .state import State
 from .swap import LiveCode
+from .threshold import Threshold
 from .turns import Turns
 
 if TYPE_CHECKING:
@@ -71,6 +72,7 @@ class Session:
         self._files = Files(setting)  # The edit, if there is one, is on disk by now.
         self._harmless = forkability.open_files()
         self._obstacle = ""
+        self._threshold: Threshold | None = None
         self._config: pytest.Config | None = None
         self._state: State | None = None
         self._live: LiveCode | None = None
@@ -103,6 +105,9 @@ class Session:
             self._tell("point", name=point, obstacle=self._find_obstacle(), **facts)
         if origin.order.until == point:
             self._pause(point)
+        if origin.order.until == SOURCE and not self._threshold:
+            path = f"{self._setting.project}{os.sep}{origin.order.edited}"
+            self._threshold = Threshold(path, lambda: self._pause(SOURCE))
         if origin.order.quest:
             from .contrast.search import search
 
@@ -116,7 +121,7 @@ class Session:
     def _pause(self, point: str) -> None:
         origin = self._origin
         shortcuts.warm_up(origin.order.libraries, origin.order.expressions)
-        forkable = not self._find_obstacle()
+        forkable = not (self._find_obstacle() or (self._threshold and self._threshold.obstacle))
         if point == "tests" and not origin.order.edited:
             self._live, self._state = LiveCode(self._setting.project), self._watch()
         gc.freeze()  # Or the first collection in each fork would copy every page.
@@ -179,7 +184,7 @@ class Session:
         order, config = self._origin.order, session.config
         if order.direct or order.until == "tests":
             self._direct = Direct(config, self._witness.around if self._witness else _nothing)
-        if self._direct and not (order.until or order.census):
+        if self._direct and order.until in (None, SOURCE) and not order.census:
             self._bundler = Bundler(config, self._direct, self._setting.tests, order.aside)
             config.pluginmanager.register(self._bundler)
             if order.lazy:
@@ -200,6 +205,8 @@ class Session:
 
     @outermost
     def pytest_runtestloop(self, session: pytest.Session) -> Wrapper:
+        if self._origin.order.until == SOURCE:
+            self._stop("refused", message="collecting does not load the source")
         if self._direct:
             self._direct.notice_marks()
         if self._delayer:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from refute.probe.orders import Order, Setting
+from refute.probe.orders import SOURCE, Order, Setting
 from refute.project import Settings
 from refute.project.interpreter import Interpreter
 from refute.project.sandbox import Confinement, Sandbox
@@ -76,6 +76,8 @@ class Worker:
         )
         self._schedule: Schedule | None = None
         self._is_untidy = False
+        self._edited: object = None
+        self._unpausable: set[str] = set()
         self.follow(Schedule())
 
     def follow(self, schedule: Schedule) -> None:
@@ -128,17 +130,18 @@ class Worker:
 
     def run_fresh(self, order: Order, rewrites: Sequence[Rewrite] = ()) -> Answer:
         """Import the project, collect and run, in a fork of a process that has loaded pytest."""
-        point = self.schedule.before_sources
-        if point and not self._fresh.points:
-            paused = self._run(self._fresh, self._pause(point))
-            if not paused.forkable:
-                self._fresh.pop()
-        is_plain = not (order.until or order.watch or order.quest) and order.reseed is None
-        if self.schedule.is_straight and order.direct and is_plain:
-            answer = self._run(self._fresh, replace(order, lazy=True), rewrites)
+        host, point = self._fresh, self.schedule.before_sources
+        if point and not host.points and not self._run(host, self._pause(point)).forkable:
+            host.pop()
+        is_usual = order.direct and not (order.until or order.watch) and order.reseed is None
+        if is_usual and self.schedule.is_straight:
+            answer = self._import(replace(order, lazy=True), rewrites)
             if answer.ending is not Ending.REFUSED:
                 return answer
-        return self._run(self._fresh, order, rewrites)
+        elif is_usual:
+            return self._import(order, rewrites)
+        self._step_back()
+        return self._run(host, order, rewrites)
 
     @contextlib.contextmanager
     def collecting_once(
@@ -182,6 +185,23 @@ class Worker:
             if not paused.forkable:
                 self._warm.pop()
         return bool(self._warm.points)
+
+    def _import(self, order: Order, rewrites: Sequence[Rewrite]) -> Answer:
+        """From the second bug in a file on, start where the file is about to be loaded."""
+        host, path = self._fresh, rewrites[0].path if len(rewrites) == 1 else None
+        last, self._edited = self._edited, (path, order.aside)
+        if last != self._edited:
+            self._step_back()
+        elif path and host.points and host.points[-1] != SOURCE and path not in self._unpausable:
+            paused = self._run(host, replace(order, until=SOURCE, edited=path))
+            if not paused.forkable:
+                self._unpausable.add(path)
+                self._step_back()
+        return self._run(host, order, rewrites)
+
+    def _step_back(self) -> None:
+        if self._fresh.points[-1:] == [SOURCE]:
+            self._fresh.pop()
 
     def _tidy(self) -> None:
         self.scratch.restore()

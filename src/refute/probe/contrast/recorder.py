@@ -26,7 +26,7 @@ MAX_STEPS = 60
 """For one test."""
 MAX_OVERHEARD = 6
 """Calls of one public function by the project itself."""
-MAX_EVENTS = 100_000
+MAX_CALLS = 30_000
 MAX_KEPT = 50_000
 
 _CONTAINERS = (list, dict, set, bytearray, io.BytesIO, io.StringIO)
@@ -66,16 +66,16 @@ class Recorder:
         self._step: Step | None = None
         self._made: object = None
         self._entered: set[CodeType] = set()
-        self._events = self._first_held = 0
+        self._calls = self._first_held = 0
 
     def start(self) -> None:
-        self._steps, self._seen, self._frame, self._events = [], set(), None, 0
+        self._steps, self._seen, self._frame, self._calls = [], set(), None, 0
         self._first_held = len(self._held)
         if len(self._makers) < MAX_KEPT:
-            sys.setprofile(self._listen)
+            sys.settrace(self._listen)
 
     def stop(self, test: int) -> None:
-        sys.setprofile(None)
+        sys.settrace(None)
         made = {step.name for step in self._steps}
         borrows = any(name not in made for step in self._steps for name in step.uses)
         script = [*(self._makers if borrows else ()), *self._steps]
@@ -87,22 +87,28 @@ class Recorder:
             line = {"test": test, "path": sys.path, "scripts": scripts}
             file.write(json.dumps(line) + "\n")
 
-    def _listen(self, frame: FrameType, event: str, result: object) -> None:
-        self._events += 1
+    def _listen(self, frame: FrameType, event: str, result: object) -> Any:
+        """Hears of every call, and of the return from one that is a step."""
+        self._calls += 1
         try:
             if event == "call" and self._frame is None:
                 self._begin(frame)
-            elif event == "call" and frame.f_code.co_filename in self._sources:
-                self._entered.add(frame.f_code)
-                with contextlib.suppress(Exception):
-                    self._overhear(frame)
+            elif event == "call" and (code := frame.f_code).co_filename in self._sources:
+                self._entered.add(code)
+                if self._overheard[code] < MAX_OVERHEARD:
+                    with contextlib.suppress(Exception):
+                        self._overhear(frame)
             elif event == "return" and frame is self._frame:
                 self._frame = None
                 self._end(frame, result)
         except Exception:  # Any object can refuse to be looked at. That call is left out.
             self._step = None
-        if self._events > MAX_EVENTS or len(self._steps) >= MAX_STEPS:
-            sys.setprofile(None)
+        if self._calls > MAX_CALLS or len(self._steps) >= MAX_STEPS:
+            sys.settrace(None)
+        if frame is not self._frame:
+            return None
+        frame.f_trace_lines = False
+        return self._listen
 
     def _begin(self, frame: FrameType) -> None:
         code = frame.f_code
@@ -129,7 +135,7 @@ class Recorder:
     def _overhear(self, frame: FrameType) -> None:
         """A user could call a public function just as the project does, so that is a script too."""
         code = frame.f_code
-        if self._overheard[code] >= MAX_OVERHEARD or code.co_flags & _SUSPENDS:
+        if code.co_flags & _SUSPENDS:
             return
         self._overheard[code] += 1
         named = frame.f_globals.get(code.co_name)

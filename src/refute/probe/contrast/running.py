@@ -14,7 +14,7 @@ import signal
 import sys
 import time
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
@@ -34,9 +34,16 @@ EVENT_LOOP = ("import asyncio", "asyncio.BaseEventLoop.time = lambda _: time.per
 DICE = ("import random", "random.seed(0)")
 
 _ADDRESS = re.compile(r" (?:at|@) 0x[0-9a-f]+| id='\d+'")
-_MISUSE = (TypeError, AttributeError, NameError, ImportError, RecursionError, MemoryError)
+_MISUSE = (
+    *(TypeError, AttributeError, NameError, ImportError),
+    *(RecursionError, MemoryError, SyntaxError),
+)
 _NOISE = frozenset({"ResourceWarning", "SyntaxWarning"})
 _BUILTIN = (list, dict, set, bytearray)
+_PLAIN = frozenset({type(None), bool, int, float, str, bytes})
+_SHARED = (type, ModuleType, FunctionType)
+_SHORTEST_ADDRESS = len(" @ 0x0")
+_Line = tuple[str, str]
 
 
 class Outcome(NamedTuple):
@@ -55,7 +62,7 @@ digest of what those things hold, in private too."""
 
 
 class _Overdue(BaseException):
-    pass
+    code = ""
 
 
 class Stage:
@@ -81,23 +88,23 @@ class Stage:
         loop = EVENT_LOOP * ("asyncio" in sys.modules)
         if loop:
             sys.modules["asyncio"].BaseEventLoop.time = lambda _: time.perf_counter()
-        printed, code = io.StringIO(), ""
+        printed = io.StringIO()
         with warnings.catch_warnings(record=True) as drawn, contextlib.redirect_stdout(printed):
             warnings.simplefilter("always")
             signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
             signal.setitimer(signal.ITIMER_REAL, WAITING_SECONDS)
             try:
-                for code, name in _lines(steps, names):
-                    outcomes.append(_evaluate(code, name, names, drawn, printed))
+                _evaluate(steps, names, outcomes, drawn, printed)
+                _evaluate(_looks(steps, names), names, outcomes, drawn, printed)
             except _Overdue as overdue:
-                outcomes.append((code, ENDLESS, overdue.args[0] == signal.SIGALRM))
+                outcomes.append((overdue.code, ENDLESS, overdue.args[0] == signal.SIGALRM))
             finally:
                 signal.setitimer(signal.ITIMER_VIRTUAL, 0)
                 signal.setitimer(signal.ITIMER_REAL, 0)
         preamble = (CLOCK + loop * ("asyncio" in names)) * self._is_read
         preamble += DICE * (random.random() != self._first_draw)
         made = [names.get(name) for _, name in steps if name]
-        return outcomes, preamble, hash(tuple(_insides(made)))
+        return outcomes, preamble, _insides(made)
 
     def _rewind(self) -> None:
         self._now, self._is_read = 1_700_000_000.0, False
@@ -115,39 +122,42 @@ def _interrupt(number: int, frame: object) -> None:
     raise _Overdue(number)
 
 
-def _insides(things: list[Any]) -> Iterator[object]:
+def _insides(things: list[Any]) -> int:
     seen: dict[int, int] = {}
+    found: list[object] = []
     while things and len(seen) < MAX_OBJECTS:
         thing = things.pop()
-        if type(thing) in (bool, int, float, str, bytes):
-            yield thing
-        elif thing is None or isinstance(thing, (type, ModuleType, FunctionType)):
-            yield type(thing).__name__
-        elif id(thing) in seen:
-            yield seen[id(thing)]
+        if (kind := type(thing)) in _PLAIN:
+            found.append(thing)
+        elif (address := id(thing)) in seen:
+            found.append(seen[address])
+        elif issubclass(kind, _SHARED):
+            found.append(kind.__name__)
         else:
-            yield seen.setdefault(id(thing), len(seen))
+            found.append(seen.setdefault(address, len(seen)))
             things += gc.get_referents(thing)
+    return hash(tuple(found))
 
 
-def _lines(steps: Sequence[tuple[str, str]], names: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    """The steps, and then a look at all that is public of each thing that they made."""
-    yield from steps
-    for name in (name for _, name in steps if name in names):
+def _looks(steps: Sequence[_Line], names: Mapping[str, Any]) -> Iterator[_Line]:
+    """At all that is public of each thing that the steps made."""
+    for name in [name for _, name in steps if name in names]:
         thing = names[name]
-        kind: Any = type(thing)
-        if kind in (str, bytes):
-            continue
-        if kind in (io.BytesIO, io.StringIO):
-            yield f"{name}.getvalue()", ""
-            continue
-        if kind in _BUILTIN or kind.__repr__ is not object.__repr__:
-            yield name, ""
-        if kind not in _BUILTIN:
-            fields = (*_properties(kind), *getattr(thing, "__dict__", ()))
-            yield from ((f"{name}.{field}", "") for field in fields if field[:1] != "_")
-            if hasattr(kind, "__iter__") and hasattr(kind, "__len__"):
-                yield from ((f"list({name})", ""), (f"len({name})", ""))
+        yield from _looks_at(name, type(thing), tuple(getattr(thing, "__dict__", ())))  # type: ignore[arg-type]
+
+
+@functools.lru_cache(maxsize=4096)
+def _looks_at(name: str, kind: Any, attributes: tuple[str, ...]) -> list[_Line]:
+    if kind in (str, bytes):
+        return []
+    if kind in (io.BytesIO, io.StringIO):
+        return [(f"{name}.getvalue()", "")]
+    codes = [name] * (kind in _BUILTIN or kind.__repr__ is not object.__repr__)
+    if kind not in _BUILTIN:
+        codes += [f"{name}.{f}" for f in (*_properties(kind), *attributes) if f[:1] != "_"]
+        if hasattr(kind, "__iter__") and hasattr(kind, "__len__"):
+            codes += [f"list({name})", f"len({name})"]
+    return [(code, "") for code in codes]
 
 
 @functools.cache
@@ -165,22 +175,41 @@ def _compile(code: str) -> CodeType:
 
 
 def _evaluate(
-    code: str, name: str, names: dict[str, Any], drawn: list[Any], printed: io.StringIO
-) -> tuple[str, str, bool]:
-    drawn.clear()
-    before = printed.tell()
+    lines: Iterable[_Line],
+    names: dict[str, Any],
+    outcomes: list[tuple[str, str, bool]],
+    drawn: list[Any],
+    printed: io.StringIO,
+) -> None:
+    """A search spends most of its time in this loop, so the usual step calls nothing more."""
+    code, process, before = "", str(os.getpid()), printed.tell()
     try:
-        value = eval(_compile(code), names)
-        text = _describe(value)
-    except (Exception, SystemExit) as error:
-        return code, f"raises {_describe_error(error)}", _is_misuse(error)
-    if name:
-        names[name] = value
-    if drawn and (kinds := {w.category.__name__ for w in drawn} - _NOISE):
-        text += f", and warns with {', '.join(sorted(kinds))}"
-    if printed.tell() > before:
-        text += f", and prints {printed.getvalue()[before:]!r}"
-    return code, _without_addresses(text), str(os.getpid()) in text
+        for code, name in lines:
+            try:
+                value = eval(_compile(code), names)
+                text = repr(value) if type(value) in _PLAIN else _describe(value)
+            except (Exception, SystemExit) as error:
+                outcomes.append((code, f"raises {_describe_error(error)}", _is_misuse(error)))
+                drawn.clear()
+                before = printed.tell()
+                continue
+            if name:
+                names[name] = value
+            if drawn or printed.tell() > before:
+                text += _side_effects(drawn, printed.getvalue()[before:])
+                before = printed.tell()
+            is_short = len(text) < _SHORTEST_ADDRESS
+            outcomes.append((code, text if is_short else _without_addresses(text), process in text))
+    except _Overdue as overdue:
+        overdue.code = code
+        raise
+
+
+def _side_effects(drawn: list[Any], printed: str) -> str:
+    kinds = {warning.category.__name__ for warning in drawn} - _NOISE
+    drawn.clear()
+    warns = f", and warns with {', '.join(sorted(kinds))}" if kinds else ""
+    return warns + (f", and prints {printed!r}" if printed else "")
 
 
 def _without_addresses(text: str) -> str:
@@ -197,9 +226,10 @@ def _describe(value: object) -> str:
 
 def _describe_error(error: BaseException) -> str:
     given = list(map(_describe, error.args))
-    fields = {name: _describe(value) for name, value in vars(error).items() if name[:1] != "_"}
-    # A field that repeats an argument is only named.
-    given += [f"{n}={'...' if t in given else t}" for n, t in fields.items() if t != "None"]
+    if vars(error):
+        fields = {name: _describe(value) for name, value in vars(error).items() if name[:1] != "_"}
+        # A field that repeats an argument is only named.
+        given += [f"{n}={'...' if t in given else t}" for n, t in fields.items() if t != "None"]
     text = f"{type(error).__name__}({', '.join(given)})"
     return _without_addresses(text)
 
@@ -207,8 +237,8 @@ def _describe_error(error: BaseException) -> str:
 def _is_misuse(error: BaseException) -> bool:
     """Such an error counts only if the code raised it on purpose."""
     trace = error.__traceback__
-    while trace and trace.tb_next:
-        trace = trace.tb_next
-    if trace is None or not isinstance(error, (*_MISUSE, SyntaxError)):
+    if trace is None or not isinstance(error, _MISUSE):
         return False
+    while trace.tb_next:
+        trace = trace.tb_next
     return trace.tb_frame.f_code.co_code[trace.tb_lasti] != opcode.opmap["RAISE_VARARGS"]

@@ -26,6 +26,8 @@ MAX_SHRINKS = 12
 PERSISTENCE = 3
 """Multiplies the number of inputs, once there is a lead."""
 _BATCHES = (16, 48, 96)
+_YOUNG_OBJECTS = 50_000
+"""Scripts and results pile up, and the collector would go over them again and again."""
 SLACK, LEAST_SECONDS = 5, 0.03
 """A made-up script gets this many times what the tests' own take. Confirming gets the full time."""
 
@@ -49,6 +51,7 @@ def search(quest: Quest, setting: Setting) -> Iterator[dict[str, Any]]:
         load(modules)
         live = LiveCode(setting.project)
     gc.freeze()
+    gc.set_threshold(_YOUNG_OBJECTS)
 
     def side(target: dict[str, Any] | None) -> Side:
         def prepare() -> None:
@@ -241,7 +244,7 @@ def _smaller(script: list[Step]) -> Iterator[list[Step]]:
 def _distinct(scripts: Iterable[list[Step]]) -> Iterator[list[Step]]:
     seen = set()
     for script in scripts:
-        if (texts := tuple(step.text for step in script)) not in seen:
+        if (texts := tuple([step.text for step in script])) not in seen:
             seen.add(texts)
             yield script
 

@@ -21,8 +21,10 @@ class Argument(NamedTuple):
     optional: bool = False
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(unsafe_hash=True)
 class Step:
+    """It is never changed, but a frozen one would take three times as long to make."""
+
     form: str
     """A template: `{0}` is the head, `{1}` the first argument, and `{rest}` all of them."""
     head: str
@@ -48,9 +50,7 @@ class Step:
 
     @functools.cached_property
     def text(self) -> str:
-        ordered = sorted(self.arguments, key=lambda argument: argument.keyword)
-        rest = ", ".join(f"{a.parameter}={a.text}" if a.keyword else a.text for a in ordered)
-        return self.form.format(self.head, *(a.text for a in self.arguments), rest=rest)
+        return _text(self.form, self.head, self.arguments)
 
     @functools.cached_property
     def uses(self) -> list[str]:
@@ -69,6 +69,13 @@ def with_needs(script: Sequence[Step], kept: Iterable[int]) -> list[Step]:
             needed.update(script[place].uses)
             found.append(script[place])
     return found[::-1]
+
+
+@functools.lru_cache(maxsize=2**14)
+def _text(form: str, head: str, arguments: tuple[Argument, ...]) -> str:
+    ordered = sorted(arguments, key=lambda argument: argument.keyword)
+    rest = ", ".join(f"{a.parameter}={a.text}" if a.keyword else a.text for a in ordered)
+    return form.format(head, *(a.text for a in arguments), rest=rest)
 
 
 def _shared(value: Any) -> Any:
