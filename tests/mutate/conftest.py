@@ -1,3 +1,4 @@
+import functools
 import os
 import shutil
 import subprocess
@@ -57,3 +58,16 @@ def make_project(tmp_path_factory):
         patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # They take longer than the tests.
         patch.setattr(reach, "SMALL_SUITE_TESTS", 0)  # Or a whole run would hide a bad shortcut.
         yield lambda files, name="project": Project(tmp_path_factory.mktemp("p") / name, files)
+
+
+@pytest.fixture(scope="module")
+def mutated(make_project, request):
+    """Gives one of the test module's `PROJECTS` by name, after a single run on it."""
+
+    @functools.cache
+    def get(name):
+        project = make_project(request.module.PROJECTS[name])
+        project.mutate()
+        return project
+
+    return get

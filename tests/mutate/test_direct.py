@@ -116,19 +116,6 @@ PROJECTS = {
 }
 
 
-@pytest.fixture(scope="module")
-def mutated(make_project):
-    made = {}
-
-    def get(name):
-        if name not in made:
-            made[name] = make_project(PROJECTS[name])
-            assert made[name].mutate().not_checked == ()
-        return made[name]
-
-    return get
-
-
 @pytest.mark.parametrize(
     ("project", "path", "added", "verdict"),
     [
@@ -152,6 +139,11 @@ def test_verdict_is_that_of_the_same_edit_on_disk(mutated, project, path, added,
     project = mutated(project)
     bug = project.bug(path, added)
     assert bug["verdict"] == project.slow_verdict(bug) == verdict
+
+
+@pytest.mark.parametrize("name", PROJECTS)
+def test_nothing_is_left_undecided_or_set_aside(mutated, name):
+    assert mutated(name).report.not_checked == ()
 
 
 def test_failure_that_does_not_come_again_is_no_catch(make_project):

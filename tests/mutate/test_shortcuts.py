@@ -226,19 +226,6 @@ WRAPPED = {
 PROJECTS = {"state": STATE, "early": EARLY, "elsewhere": ELSEWHERE, "wrapped": WRAPPED}
 
 
-@pytest.fixture(scope="module")
-def mutated(make_project):
-    made = {}
-
-    def get(name):
-        if name not in made:
-            made[name] = make_project(PROJECTS[name])
-            made[name].mutate()
-        return made[name]
-
-    return get
-
-
 @pytest.mark.parametrize(
     ("project", "path", "added", "verdict"),
     [

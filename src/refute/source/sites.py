@@ -2,7 +2,7 @@
 
 import ast
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from refute.source.edits import Edit
@@ -10,6 +10,8 @@ from refute.source.python import PythonFile
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
+_Insertion = tuple[int, int, int, bytes]
+"""An offset, two keys that order what goes in there, and the text."""
 
 _SIMPLE = (
     ast.Assert,
@@ -148,7 +150,7 @@ def instrument(
     The marks are in the source rather than in a trace function so that threads and child
     processes leave them too, whatever their folder or environment.
     """
-    insertions: list[tuple[int, int, int, bytes]] = []
+    insertions: list[_Insertion] = []
     for number, node in enumerate(sites, first + 1):
         start, end = file.start(node), file.end(node)
         if isinstance(node, ast.stmt):
@@ -156,7 +158,21 @@ def instrument(
         else:
             insertions.append((start, 3, -end, b"(__refute__(%d,1) or (" % number))
             insertions.append((end, 0, 0, b"))"))
-    offset, prelude = _prelude(file, _PRELUDE.format(_BIND.format(marks), first).encode())
+    return _inserted(file, insertions, _PRELUDE.format(_BIND.format(marks), first))
+
+
+def guard(file: PythonFile, guards: Iterable[tuple[ast.expr, str]], statement: str) -> bytes:
+    """A copy that runs `statement` as it loads, and each guard just before its expression."""
+    insertions: list[_Insertion] = []
+    for node, code in guards:
+        start, end = file.start(node), file.end(node)
+        insertions.append((start, 3, -end, f"(({code}) and None or (".encode()))
+        insertions.append((end, 0, 0, b"))"))
+    return _inserted(file, insertions, statement)
+
+
+def _inserted(file: PythonFile, insertions: list[_Insertion], statement: str) -> bytes:
+    offset, prelude = _prelude(file, statement.encode())
     insertions.append((offset, 1, 0, prelude))
     return file.edited(Edit(at, at, text) for at, _, _, text in sorted(insertions))
 

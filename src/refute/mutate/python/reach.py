@@ -108,6 +108,15 @@ class Reach:
         first = self.markings[path].first
         return not self._sees(path) or first in self._shared or first in self._tests
 
+    def is_plain_to_see(self, mutant: Mutant) -> bool:
+        """Whether the bug is reached, and can be noticed only by running it."""
+        is_seen = self._sees(mutant.path) and mutant.path not in self.read and not self._blind
+        return is_seen and self.is_isolated and self.route(mutant).reached
+
+    def unsteady(self, tests: Iterable[int]) -> list[int]:
+        """Those that could meet other values in another run."""
+        return [test for test in tests if test in self.chancy or test in self._unsure]
+
     def visitors(self, path: str, span: Span) -> Visitors:
         site = self.markings[path].mark(span)
         return Visitors(self._tests.get(site, ()), site in self._shared or not self._sees(path))

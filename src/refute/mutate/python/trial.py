@@ -11,6 +11,7 @@ from refute.mutate.mutant import Mutant
 from refute.mutate.python.controls import Controls
 from refute.mutate.python.hearing import Hearing, Runner
 from refute.mutate.python.reach import Reach
+from refute.mutate.python.shadowing import Shadowing
 from refute.mutate.python.turns import Turns
 from refute.mutate.record import Attempt, Record, Route, Scope
 from refute.probe.orders import Order, Swap
@@ -31,11 +32,17 @@ class Trials:
         self._reach = reach
         self._controls = controls
         self._turns = Turns(reach, controls)
+        self._shadowing = Shadowing(reach, controls)
         self._catchers: dict[object, Counter[int]] = defaultdict(Counter)
         # An earlier test could end the run with status 0, and then no later one would ever fail.
         self._may_quit = any(_QUITS.search(m.file.text) for m in reach.markings.values())
 
     def run(self, worker: Worker, mutant: Mutant) -> Record:
+        record = self._try(worker, mutant)
+        self._shadowing.pass_over(mutant)
+        return record
+
+    def _try(self, worker: Worker, mutant: Mutant) -> Record:
         marking = self._reach.markings[mutant.path]
         route, swap = self._reach.route(mutant), marking.swap(mutant)
         tried = self._take_turn(worker, mutant, route, swap)
@@ -58,6 +65,8 @@ class Trials:
         def swapped(order: Order) -> Answer:
             return worker.run_collected(replace(order, swap=swap), rewrites)
 
+        if checked.passed and (spared := self._spare(worker, mutant, route, swapped)):
+            return replace(record, attempts=[spared], way="compared")
         if not route.fresh:
             record.way = "swapped"
             if self._widen(worker, mutant, record, swapped, tried):
@@ -79,9 +88,28 @@ class Trials:
         self, worker: Worker, mutant: Mutant, route: Route, swap: Swap
     ) -> Attempt | set[int]:
         reaching = self._controls.steady(route.tests)
-        if route.fresh or route.whole or self._may_quit or not (route.separable and reaching):
+        is_fit = route.separable and reaching and not (route.fresh or route.whole or self._may_quit)
+        if not is_fit or mutant in self._shadowing.idle:
             return set()
         return self._turns.catch(worker, swap, reaching, self._catchers_near(mutant))
+
+    def _spare(
+        self, worker: Worker, mutant: Mutant, route: Route, swapped: Runner
+    ) -> Attempt | None:
+        """If the bug never gives another value, only a test with other luck could notice it."""
+        reach, tests = self._reach, self._controls.steady(route.tests)
+        unsteady = reach.unsteady(tests)
+        if unsteady and (route.whole or route.fresh):
+            return None
+        spared = reach.total if route.whole else reach.cost(tests) - reach.cost(unsteady)
+        if not (spared > 0 and self._shadowing.is_idle(worker, mutant, spared)):
+            return None
+        if not unsteady:
+            scope = Scope.WHOLE if route.whole else Scope.REACHING
+            return Attempt(scope, Answer(Ending.PASSED), same_state=True)
+        hearing = Hearing(worker, swapped, reach, self._controls, unsteady, fresh=False)
+        attempt = hearing.try_reaching(suffices=True)
+        return attempt if attempt.answer.passed and attempt.is_final else None
 
     def _importing(
         self, worker: Worker, rewrites: list[Rewrite], route: Route
