@@ -171,22 +171,58 @@ private:
     std::vector<Value> bits_;
 };
 
-// Hands initial states to the lanes in batches, since there may be very many.
+// Hands initial states to the lanes in batches, since there may be very many. With several
+// workers, one batch is admitted while the next is listed.
 class Search::Starts : public Successors {
 public:
-    explicit Starts(Search& search) : search_(search) {}
+    Starts(Search& search, const char* floor) : search_(search), floor_(floor) {}
+
     bool take(Worker& w, const Value* state) override {
         Successors::take(w, state);
-        return size() >= 1 << 15 && flush();
-    }
-    bool flush() {
-        if (!search_.event) search_.admit_initial(*this);
+        if (size() < Batch) return false;
+        if (search_.job.workers == 1) return finish();
+        if (wait()) return true;
+        std::swap(rows, batch_.rows), std::swap(labels, batch_.labels);
         clear();
+        admitting_.emplace([this](const char* floor) { admit_aside(floor); });
+        return false;
+    }
+
+    // Each says whether the search has met an event.
+    bool finish() {
+        if (!wait()) search_.admit_initial(*this, floor_);
+        clear();
+        return search_.event.has_value();
+    }
+    bool wait() {
+        if (admitting_) {
+            struct Reset {
+                ~Reset() { thread.reset(); }
+                std::optional<Thread>& thread;
+            } reset{admitting_};
+            admitting_->join();
+        }
         return search_.event.has_value();
     }
 
 private:
+    static constexpr size_t Batch = 1 << 15;
+
+    // The listing may never find another state, so it is stopped as soon as it is not needed.
+    void admit_aside(const char* floor) {
+        try {
+            search_.admit_initial(batch_, floor);
+        } catch (...) {
+            search_.world_.stop = true;
+            throw;
+        }
+        if (search_.event) search_.world_.stop = true;
+    }
+
     Search& search_;
+    const char* floor_;
+    Successors batch_;
+    std::optional<Thread> admitting_;
 };
 
 Search::Search(World& world, Job given)
@@ -247,7 +283,8 @@ void Search::in_chunks(uint32_t count, bool are_initial, Work work) {
         if (!event) merge(chunk, are_initial);
     }
     distinct = store_.ranked();
-    if (count >= 1024) store_.sweep(), world_.heap.sweep();
+    if (count >= 1024) store_.sweep();
+    if (count >= 1024 && !are_initial) world_.heap.sweep();  // the starter may be using it
 }
 
 void Search::merge(Chunk& chunk, bool are_initial) {
@@ -276,7 +313,8 @@ void Search::merge(Chunk& chunk, bool are_initial) {
     chunk = Chunk();
 }
 
-void Search::admit_initial(const Successors& batch) {
+void Search::admit_initial(const Successors& batch, const char* floor) {
+    lanes_[0]->worker.stack_floor = floor;
     in_chunks(batch.size(), true, [&](Lane& lane, uint32_t item, Chunk& chunk) {
         const Value* state = batch.rows.data() + size_t{item} * world_.width;
         ++chunk.generated;
@@ -288,13 +326,14 @@ void Search::admit_initial(const Successors& batch) {
 }
 
 void Search::run(Worker& starter) {
-    lanes_[0]->worker.stack_floor = starter.stack_floor;
-    Starts starts(*this);
+    Starts starts(*this, starter.stack_floor);
     try {
         Stepper(starter, job).generate(nullptr, 0, NoState, starts);
-        starts.flush();
+        starts.finish();
     } catch (Failure& failure) {
-        if (!starts.flush()) event = Event{Event::Failed, 0, {}, std::move(failure)};
+        if (!starts.finish()) event = Event{Event::Failed, 0, {}, std::move(failure)};
+    } catch (...) {
+        if (!starts.wait()) throw;
     }
     for (uint32_t first = 0; !event && first < store_.ranked();) {
         level_starts.push_back(first);

@@ -60,7 +60,7 @@ private:
     template <class Work>
     void in_chunks(uint32_t count, bool are_initial, Work work);
     void merge(Chunk& chunk, bool are_initial);
-    void admit_initial(const Successors& batch);
+    void admit_initial(const Successors& batch, const char* floor);
 
     World& world_;
     const bool is_keyed_;

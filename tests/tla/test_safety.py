@@ -69,6 +69,34 @@ def test_many_workers_lose_no_state(folder):
     assert folder.check(body, PLAIN, jobs=4).stats["distinct"] == 4**7
 
 
+@pytest.mark.parametrize(
+    ("condition", "bad", "found"),
+    [
+        ("TRUE", -1, None),
+        ("TRUE", 100, ("tla/invariant", 100)),
+        ("TRUE", 239, ("tla/invariant", 239)),
+        ("1 \\div (200 - x) >= 0", -1, ("tla/error", None)),
+        ("1 \\div (200 - x) >= 0", 190, ("tla/invariant", 190)),
+        ("x < 100 \\/ \\A a, b \\in 1..30000 : a + b > x - 240", 5, ("tla/invariant", 5)),
+    ],
+)
+def test_initial_states_are_checked_in_order_while_more_are_listed(folder, condition, bad, found):
+    body = f"""
+        EXTENDS Integers
+        VARIABLES x, y
+        Init == x \\in 0..239 /\\ ({condition}) = TRUE /\\ y \\in 1..400
+        Next == UNCHANGED <<x, y>>
+        Good == x # {bad}
+    """
+    report = folder.check(body, PLAIN + "INVARIANT Good", jobs=3)
+    errors = [finding for finding in report.findings if finding.severity == "error"]
+    if found is None:
+        assert (errors, report.stats["distinct"]) == ([], 96_000)
+    else:
+        assert [finding.rule for finding in errors] == [found[0]]
+        assert found[1] is None or errors[0].evidence.trace[0].state == {"x": bad, "y": 1}
+
+
 def test_state_with_no_successor_is_a_deadlock(folder):
     finding = folder.finding(GRID, PLAIN)
     assert (finding.rule, finding.grade) == ("tla/deadlock", "proved")

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from refute.evidence import Grade, NotChecked, Update
-from refute.tla import _explorer, traces
+from refute.tla import _explorer, second, traces
 from refute.tla.audit import audit
 from refute.tla.checks import Check, Checks, Role
 from refute.tla.clock import Clock
@@ -36,7 +36,13 @@ class Exhaustive:
         assert checks.next
         job = Job(explorer, checks, self._options, reduce=reduce)
         search = _explorer.Search(explorer.machine, job.data)
-        self._clock.status = lambda: self._status(search)
+
+        def glance() -> Update:
+            if job.data["workers"] > 1:
+                second.prepare()
+            return self._status(search)
+
+        self._clock.status = glance
         try:
             search.run(explorer.machine)
         finally:

@@ -1,6 +1,7 @@
 """Running the second semantics within the limits of a run."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING
 
 from refute.tla.clock import Clock, Stopped
@@ -16,6 +17,16 @@ _WHOLE_VALUE = 2_000_000
 
 def whole(explorer: Explorer, state: Row) -> list[Data]:
     return [explorer.data(value, _WHOLE_VALUE) for value in state]
+
+
+@cache
+def prepare() -> None:
+    """Load it now, so that this is not left to one core when the search has ended."""
+    from refute.logic import Rewriter
+    from refute.tla.certify.certifier import Certifier  # noqa: F401
+    from refute.tla.certify.semantics import RULES
+
+    Rewriter.from_file(RULES)
 
 
 def attempt(

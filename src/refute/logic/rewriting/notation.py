@@ -1,6 +1,7 @@
 """Reads terms and rewrite rules from text."""
 
 from collections.abc import Hashable
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
@@ -39,7 +40,9 @@ class RuleFile(Struct):
     """By head and arity: the arguments that are left as they are."""
 
 
+@lru_cache(maxsize=4)
 def parse_rules(text: str, name: str) -> RuleFile:
+    """The result is shared, and must not be changed."""
     return _Notation(Source(text, name), ground=False).file()
 
 

@@ -23,6 +23,7 @@ from refute.tla.certify.values import (
 )
 from refute.tla.model import Model
 
+RULES = Path(__file__).with_name("semantics.rw")
 _NIL = Term("nil")
 _CHECK_EVERY = 2000
 
@@ -39,8 +40,7 @@ class Semantics:
         self._budget = self._steps_left = steps
         self._checkpoint = checkpoint
         self._calls = 0
-        path = Path(__file__).with_name("semantics.rw")
-        self._rewriter = Rewriter.from_file(path, primitives=self._primitives(), max_steps=steps)
+        self._rewriter = Rewriter.from_file(RULES, primitives=self._primitives(), max_steps=steps)
 
     def limit_to(self, steps: int) -> None:
         self._steps_left -= self._budget - steps
