@@ -1,7 +1,8 @@
 """Tests as obligations that a model implies."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from refute.lazy import lazily
 
 if TYPE_CHECKING:
     from refute.blueprint.checking import check
@@ -20,9 +21,5 @@ _HOMES = {
     "obligations": "discharge",
 }
 
-
-def __getattr__(name: str) -> object:
-    """`refute test` reads blueprints, and need not load the model checker for that."""
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+if not TYPE_CHECKING:  # `refute test` reads blueprints, and needs no model checker for that.
+    __getattr__ = lazily(__name__, _HOMES)

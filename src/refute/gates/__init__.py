@@ -3,11 +3,11 @@
 A proposer hands over plain data. Only a gate writes, and only what it has accepted.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from refute.gates.replaying import replay
 from refute.gates.verdict import Verdict
+from refute.lazy import lazily
 
 if TYPE_CHECKING:
     from refute.gates.bugs import verify_bug
@@ -38,10 +38,5 @@ _HOMES = {
     "verify_test": "tests",
 }
 
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        """Each gate loads its own engines, which the others do not need."""
-        if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+if not TYPE_CHECKING:  # Each gate loads its own engines, which the others do not need.
+    __getattr__ = lazily(__name__, _HOMES)

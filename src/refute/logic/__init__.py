@@ -10,9 +10,9 @@ After `.decl part(node: number, least: number)`, the directive `.scc part(edge)`
 with each node of `edge` and the least node of its strongly connected component.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
+from refute.lazy import lazily
 from refute.logic.functors import LimitExceeded
 from refute.logic.knowledge import KnowledgeBase
 from refute.logic.program import Program
@@ -43,8 +43,4 @@ _LAZY = {
 }
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name not in _LAZY:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
+    __getattr__ = lazily(__name__, _LAZY)

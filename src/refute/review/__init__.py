@@ -2,16 +2,12 @@
 
 from typing import TYPE_CHECKING
 
+from refute.lazy import lazily
+
 if TYPE_CHECKING:
     from refute.review.reviewing import review
 
 __all__ = ["review"]
 
-
-def __getattr__(name: str) -> object:
-    """The process of a part needs only that part's engine."""
-    if name != "review":
-        raise AttributeError(name)
-    from refute.review.reviewing import review
-
-    return review
+if not TYPE_CHECKING:  # The process of a part needs only that part's engine.
+    __getattr__ = lazily(__name__, {"review": "reviewing"})

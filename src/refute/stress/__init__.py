@@ -1,6 +1,7 @@
 """Runs a program under races, crashes, odd files and hostile values, and sees what it loses."""
 
 # Every call of a scenario imports this package, so the engine loads only when it is asked for.
+from refute.lazy import lazily
 from refute.probe.stress.scenario import Scenario
 
 TYPE_CHECKING = False
@@ -9,10 +10,5 @@ if TYPE_CHECKING:
 
 __all__ = ["Scenario", "check_fixed", "stress", "stress_project", "stress_scenario"]
 
-
-def __getattr__(name: str) -> object:
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from importlib import import_module
-
-    return getattr(import_module("refute.stress.commands"), name)
+if not TYPE_CHECKING:
+    __getattr__ = lazily(__name__, dict.fromkeys(__all__[1:], "commands"))

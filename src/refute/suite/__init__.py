@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from refute.lazy import lazily
 from refute.suite.detection import has_pytest_suite
 
 if TYPE_CHECKING:
@@ -9,11 +10,5 @@ if TYPE_CHECKING:
 
 __all__ = ["has_pytest_suite", "run_tests"]
 
-
-def __getattr__(name: str) -> object:
-    """Other engines use parts of this package, and need not load all of it."""
-    if name != "run_tests":
-        raise AttributeError(name)
-    from refute.suite.testing import run_tests
-
-    return run_tests
+if not TYPE_CHECKING:  # Other engines use parts of this package, and need not load all of it.
+    __getattr__ = lazily(__name__, {"run_tests": "testing"})
