@@ -11,6 +11,7 @@ from typing import Any
 
 # Bound now, because a test may be mocking any of them when they are needed.
 _read, _write, _getpid, _set_timer = os.read, os.write, os.getpid, signal.setitimer
+_get_timer = signal.getitimer
 _encode, _decode = json.JSONEncoder().encode, json.JSONDecoder().decode
 
 _BEAT = struct.Struct("qqd")
@@ -63,6 +64,13 @@ class Pulse:
         self._beats += 1
         _BEAT.pack_into(self._memory, 0, self._beats, test, seconds)
         _set_timer(signal.ITIMER_PROF, seconds)
+
+    def extend(self, seconds: float) -> None:
+        """Give what is under way that much longer."""
+        beats, test, allowed = self.read()
+        if allowed:
+            _BEAT.pack_into(self._memory, 0, beats, test, allowed + seconds)
+            _set_timer(signal.ITIMER_PROF, _get_timer(signal.ITIMER_PROF)[0] + seconds)
 
     def read(self) -> tuple[int, int, float]:
         beats, test, seconds = _BEAT.unpack_from(self._memory)

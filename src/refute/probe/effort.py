@@ -9,11 +9,15 @@ from collections.abc import Callable
 from types import FrameType, ModuleType
 from typing import Any
 
+from .channel import Pulse
 from .orders import Setting
 
 MAX_STEPS = 200_000
 """Counting is slow, so past this a test is left to the clock."""
 MAX_EVENTS = 200_000
+STEP_SECONDS = 1e-6
+"""Counting a step takes well under this."""
+_STRETCH = 200_000
 
 _set_timer = signal.setitimer
 _CHANCE = {
@@ -54,11 +58,10 @@ class _Counter:
             nonlocal left
             left -= 1
             if left < 0:
-                sys.settrace(None)
-                self._overrun()
+                left = self._more()
             return step
 
-        self._limit, self._step = limit, step
+        self._step = step
         self._steps: Callable[[], int] = lambda: limit - left
 
     def _is_own(self, frame: FrameType) -> bool:
@@ -72,8 +75,10 @@ class _Counter:
     def _enter(self, frame: FrameType, event: str, argument: object) -> Any:
         return self._step if self._is_own(frame) else None
 
-    def _overrun(self) -> None:
-        pass
+    def _more(self) -> int:
+        """How many more steps to count, once those asked for have been."""
+        sys.settrace(None)
+        return 0
 
 
 class Meter(_Counter):
@@ -117,8 +122,9 @@ class Meter(_Counter):
         self._events, self._is_counting, self.chancy, self.ventures = 0, True, False, False
         return facts
 
-    def _overrun(self) -> None:
+    def _more(self) -> int:
         self._is_counting = False
+        return super()._more()
 
     def _enter(self, frame: FrameType, event: str, argument: object) -> Any:
         if self._is_own(frame):
@@ -174,29 +180,37 @@ class Fuse(_Counter):
     """
 
     def __init__(
-        self, setting: Setting, lit: Callable[[int], None], blown: Callable[[int], None]
+        self, setting: Setting, pulse: Callable[[], Pulse], blown: Callable[[int], None]
     ) -> None:
-        """Each of the two is called with the limit: as counting starts, and when it is passed."""
+        """`blown` is called with the limit, once that is passed."""
         super().__init__(setting)
-        self._lit, self._blown = lit, blown
+        self._pulse, self._blown = pulse, blown
+        self._limit = self._left = 0
         signal.signal(signal.SIGVTALRM, self._start)
 
     def set(self, delay: float, limit: int) -> None:
         """Count from `delay` processor seconds on. A limit of 0 turns the fuse off."""
         if sys.gettrace() == self._enter:
             sys.settrace(None)
-        self._limit = limit
+        self._limit = self._left = limit
         _set_timer(signal.ITIMER_VIRTUAL, delay if limit else 0)
 
     def _start(self, number: int, frame: FrameType | None) -> None:
         if sys.gettrace() is not None or not self._limit:
             return
-        self._lit(self._limit)
-        self._count(self._limit)
+        self._pulse().extend(self._pulse().read()[2])  # Every call is slower from now on.
+        self._count(self._more())
         while frame is not None:
             frame.f_trace = self._enter(frame, "call", None)
             frame = frame.f_back
         sys.settrace(self._enter)
 
-    def _overrun(self) -> None:
-        self._blown(self._limit)
+    def _more(self) -> int:
+        """Counting must not be what makes a test late, so it gets time for the steps it takes."""
+        if not self._left:
+            sys.settrace(None)
+            self._blown(self._limit)
+        steps = min(self._left, _STRETCH)
+        self._left -= steps
+        self._pulse().extend(steps * STEP_SECONDS)
+        return steps

@@ -39,8 +39,6 @@ if TYPE_CHECKING:
     from .contrast.recorder import Recorder
 
 OLDEST_PYTEST = 7
-STEP_SECONDS = 1e-6
-"""Counting a step takes well under this."""
 QUICK_SECONDS = 0.5
 """A test that took longer to fail has probably waited for something, and would do so again."""
 _exit, _clock = os._exit, time.clock_gettime  # Tests mock the first, and freeze the other clocks.
@@ -67,7 +65,9 @@ class Session:
         self._witness = Witness(marks, setting) if marks else None
         self._census = Census() if origin.order.census else None
         self._lineage = Lineage() if marks else None
-        self._fuse = None if origin.order.plain else Fuse(setting, self._allow_for, self._give_up)
+        self._fuse = (
+            None if origin.order.plain else Fuse(setting, lambda: origin.pulse, self._give_up)
+        )
         self._recorder: Recorder | None = None
         self._files = Files(setting)  # The edit, if there is one, is on disk by now.
         self._harmless = forkability.open_files()
@@ -417,11 +417,6 @@ class Session:
     def _has_failed(self) -> bool:
         failure, self._failure = self._failure, None
         return failure is not None
-
-    def _allow_for(self, steps: int) -> None:
-        """Counting slows the test down, which must not be what makes it late."""
-        _, number, seconds = self._origin.pulse.read()
-        self._origin.pulse.beat(number, 2 * seconds + steps * STEP_SECONDS)
 
     def _give_up(self, steps: int) -> None:
         self._stop("spun", message=f"it ran more than its limit of {steps:,} steps")

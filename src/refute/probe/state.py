@@ -29,6 +29,7 @@ _MACHINERY = ("_pytest", "pluggy", "_refute_probe", "_frozen_importlib", "hypoth
 _TRANSPARENT = frozenset(
     {"builtins", "_collections", "collections", "functools", "_functools", "types", "weakref"}
 )
+_RENEWED = ("_active_limbo_lock", "_shutdown_locks", "_shutdown_locks_lock")
 
 
 class State:
@@ -181,6 +182,8 @@ class State:
         found = objects.parts(thing)
         if id(thing) in self._namespaces:  # A lazy import is no change, nor is a doctest's `_`.
             pairs = zip(found[::2], found[1::2], strict=True)
+            if thing.get("__name__") == "threading":  # Each fork gets new locks there.
+                return [v for name, v in pairs if name not in _RENEWED]
             return [v for name, v in pairs if type(v) is not ModuleType and name != "_"]
         return found
 

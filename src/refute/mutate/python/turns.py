@@ -14,7 +14,7 @@ from refute.suite.worker import Worker
 MAX_TESTS = 60
 MAX_FORKS = 2
 """For one bug."""
-MAX_PRELUDE = 16
+MAX_PRELUDE = 64
 MAX_PRELUDE_SECONDS = 0.25
 PATIENCE = 0.04
 """A turn that is late is given up, and says nothing."""

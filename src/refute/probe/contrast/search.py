@@ -11,6 +11,7 @@ import random
 import re
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ from typing import Any, NamedTuple
 from ..orders import Quest, Setting, Swap
 from ..swap import LiveCode
 from .running import ENDLESS, PROCESSOR_SECONDS, Lines, Outcome, Seen, Stage
-from .sides import Lost, Side, is_cut, load
+from .sides import MAX_OVERDUE, Lost, Side, is_cut, load
 from .steps import OBSERVATION, VARIABLE, Step, with_needs
 from .variations import Variations, with_fewer_arguments, with_simpler_values
 
@@ -83,6 +84,7 @@ class _Original:
         self._start = start
         self._side: Side | None = None
         self._seen: dict[Lines, Seen] = {}
+        self._endless: Counter[str] = Counter()
         self.seconds = LEAST_SECONDS
 
     @property
@@ -94,9 +96,16 @@ class _Original:
         if new := [script for script in scripts if script not in self._seen]:
             results = self.side.run(new, PROCESSOR_SECONDS if are_usual else self.seconds)
             self._seen.update(zip(new, results, strict=False))
+            self._endless.update(seen[0][-1][0] for seen in results if is_cut(seen))
             if are_usual:
                 self.seconds = min(max(self.seconds, SLACK * self.side.slowest), PROCESSOR_SECONDS)
         return [self._seen[s] for s in itertools.takewhile(self._seen.__contains__, scripts)]
+
+    def trimmed(self, script: list[Step]) -> list[Step]:
+        """Without the steps that have never ended before, such as listing an endless iterator."""
+        if not self._endless:
+            return script
+        return [step for step in script if step.name or self._endless[step.text] < MAX_OVERDUE]
 
     def close(self) -> None:
         if self._side:
@@ -117,7 +126,8 @@ class _Duel:
 
     def find(self, variations: Variations, quest: Quest) -> _Split | None:
         """Where the bug leaves other private state, a few more calls may bring that to light."""
-        scripts = _distinct(itertools.islice(variations, 2 * PERSISTENCE * quest.inputs))
+        made = itertools.islice(variations, 2 * PERSISTENCE * quest.inputs)
+        scripts = _distinct(filter(None, map(self._original.trimmed, made)))
         self._deadline = _now() + quest.seconds
         for size in itertools.chain(_BATCHES, itertools.repeat(_BATCHES[-1])):
             most = quest.inputs * (PERSISTENCE if variations.leads else 1)
