@@ -16,8 +16,9 @@
     options = { testRunner = "command", commandRunner.command = "node_modules/.bin/ava" }
 
 Each tool gets a new copy of the project, and is timed as a whole process with its defaults, which
-for Refute include the search for inputs. A bug counts if tests were run against it. Where both
-tools plant the same bug and their verdicts differ, a plain run of the suite says which is wrong.
+for Refute include the search for inputs. Refute is also timed without that search, which no peer
+has. A bug counts if it is valid and a test reaches it. Where both tools plant the same bug and
+their verdicts differ, a plain run of the suite says which is wrong.
 """
 
 import argparse
@@ -68,6 +69,8 @@ class Row(NamedTuple):
     peer: str
     bugs: int
     seconds: float
+    bare_seconds: float
+    """Without the search for inputs."""
     peer_bugs: int
     peer_seconds: float
     shared: int
@@ -81,6 +84,10 @@ class Row(NamedTuple):
     @property
     def ratio(self) -> float:
         return (self.bugs / self.seconds) / (self.peer_bugs / self.peer_seconds)
+
+    @property
+    def bare_ratio(self) -> float:
+        return self.ratio * self.seconds / self.bare_seconds
 
 
 class _Bug(NamedTuple):
@@ -118,6 +125,11 @@ def _compare(project: Project, jobs: int) -> Row:
         ours, sources = list(_exported(export)), list(find_sources(copy, (), ()))
         run = _run_mutmut if project.peer == "mutmut" else _run_stryker
         theirs, peer_seconds = run(project, _copy(project, folder / "peer"), sources, jobs)
+        bare_seconds = seconds
+        if any(source.endswith(".py") for source in sources):
+            _, bare_seconds = _run_refute(
+                project, _copy(project, folder / "bare"), jobs, "--no-inputs"
+            )
         said = dict(theirs)
         shared = [(bug, said[key]) for bug in ours if (key := _identity(copy, bug)) in said]
         disputed = [bug for bug, is_noticed in shared if bug.is_noticed != is_noticed]
@@ -130,6 +142,7 @@ def _compare(project: Project, jobs: int) -> Row:
         peer=project.peer,
         bugs=len(ours),
         seconds=seconds,
+        bare_seconds=bare_seconds,
         peer_bugs=len(theirs),
         peer_seconds=peer_seconds,
         shared=len(shared),
@@ -287,7 +300,8 @@ def main() -> int:
             wrong += row.wrong
             told = (
                 f"{row.bugs} bugs in {row.seconds:.1f} s; {row.peer} {row.peer_bugs} in "
-                f"{row.peer_seconds:.1f} s: {row.ratio:.1f}x. Of {row.shared} that both plant, "
+                f"{row.peer_seconds:.1f} s: {row.ratio:.1f}x, and {row.bare_ratio:.1f}x "
+                f"without inputs. Of {row.shared} that both plant, "
                 f"Refute is wrong on {row.wrong} and {row.peer} on {row.peer_wrong}. "
                 f"Inputs for {row.with_input} of {row.survivors} survivors."
             )

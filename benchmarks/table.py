@@ -29,6 +29,8 @@ import rules
 from timing import median, print_heading, print_row
 
 JOBS = 2
+REPEATS = 5
+"""Of each run with one worker and with two, turn about."""
 GROWTH = 1.25
 """How much more each unit of work may cost at ten times the size, for noise and for caches."""
 
@@ -70,7 +72,7 @@ def model_checking(path: Path) -> Iterator[Target]:
     print_heading("Model", "One worker", "Two", "Gain")
     gains = {}
     for safety in map(model, settings["safety"]):
-        pairs = [[checking.run_refute(safety, jobs) for jobs in (1, JOBS)] for _ in range(3)]
+        pairs = [[checking.run_refute(safety, jobs) for jobs in (1, JOBS)] for _ in range(REPEATS)]
         one, two = map(median, zip(*pairs, strict=True))
         if (one.status, checking.states_in(one)) != (two.status, checking.states_in(two)):
             sys.exit(f"{safety.config}: one worker and two disagree")
@@ -98,8 +100,8 @@ def mutation_testing(path: Path) -> Iterator[Target]:
     import mutation_scale
 
     projects = mutation.read_settings(path)
-    headings = ("Refute's bugs", "a second", "Peer", "Its bugs", "a second", "Speed", "Same bugs")
-    print_heading("Project", *headings)
+    headings = ("Refute's bugs", "a second", "Peer", "Its bugs", "a second", "Speed")
+    print_heading("Project", *headings, "Without inputs", "Same bugs")
     ratios: dict[str, dict[str, float]] = {}
     for project in projects:
         [row] = mutation.compare([project], JOBS)
@@ -110,7 +112,7 @@ def mutation_testing(path: Path) -> Iterator[Target]:
         ours = (row.bugs, f"{row.bugs / row.seconds:.1f}")
         theirs = (row.peer, row.peer_bugs, f"{row.peer_bugs / row.peer_seconds:.1f}")
         same = f"{row.shared - row.peer_wrong} of {row.shared} agree"
-        print_row(row.project, *ours, *theirs, f"{row.ratio:.1f}×", same)
+        print_row(row.project, *ours, *theirs, f"{row.ratio:.1f}×", f"{row.bare_ratio:.1f}×", same)
         ratios.setdefault(row.peer, {})[row.project] = row.ratio
     for peer, found in ratios.items():
         yield at_least(f"Bugs a second against {peer}", 5 if peer == "mutmut" else 3, found)
