@@ -96,7 +96,14 @@ SEEN_EARLY = {
         def test_asked(): assert int(told) == 6
     """,
 }
-PROJECTS = {"lasting": LASTING, "late": LATE, "seen early": SEEN_EARLY}
+LISTED = {
+    "depth.py": "DEPTH = 5\n",
+    "test_depth.py": """
+        import depth
+        def test(request): assert all(depth.DEPTH == 5 for _ in request.session.items)
+    """,
+}
+PROJECTS = {"lasting": LASTING, "late": LATE, "listed": LISTED, "seen early": SEEN_EARLY}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -126,6 +133,7 @@ def exchanges():
         ("late", "sizes.py", "SIZES = [1, 3]", "caught"),
         ("late", "sizes.py", "SIZES = [2, 2]", "survived"),
         ("late", "sizes.py", "NAMES = [4]", "caught"),
+        ("listed", "depth.py", "DEPTH = 6", "caught"),
         ("seen early", "run.py", "C = 4", "caught"),
         ("seen early", "asked.py", "F = 7", "caught"),
         ("seen early", "usual.py", "H = 9", "survived"),

@@ -29,6 +29,7 @@ class Rerun:
         item = self._item
         item.session._setupstate.teardown_exact(None)
         if self._globals is not None:
+            item.dtest.globs.clear()
             item.dtest.globs.update(self._globals)
         elif item.cls is not None:  # Each run of a method has an instance of its own.
             vars(item).pop("_instance", None)

@@ -94,8 +94,9 @@ class Session:
         self._name, self._started = "", (0.0, 0.0)
 
     def plugins(self) -> list[object]:
+        """A later one wraps an earlier, so what the session does is neither timed nor metered."""
         loop = Loop(lambda: self._tests if self._origin.order.direct else None, self._run_test)
-        return [*filter(None, (self, self._census, self._witness, self._lineage, loop))]
+        return [*filter(None, (self._witness, self._census, self._lineage, self, loop))]
 
     def reach(self, point: str) -> None:
         """Pause here if that was the order. It is then a fork that returns, with a new order."""
@@ -219,22 +220,18 @@ class Session:
         if self._ran == self._expected:
             self._origin.pulse.beat(FINISHING, self._origin.order.seconds)
         if self._witness:
-            files = _loaded_files()
-            is_nosy = shortcuts.minds_imports(files.values(), self._setting)
-            libraries = [] if is_nosy else shortcuts.loaded_libraries()
-            expressions = shortcuts.compiled_expressions()
-            self._tell("loaded", files=files, expressions=expressions, libraries=libraries)
+            self._tell("loaded", **shortcuts.loaded(self._setting))
 
     def _delayed(self, delayer: Delayer, session: pytest.Session) -> Iterator[Any]:
         assert self._bundler is not None
         order, known = self._origin.order, self._setting.tests
-        aside, wanted = set(order.aside), order.tests
+        aside, wanted = set(order.aside), None if order.tests is None else set(order.tests)
+        session.testscollected = len(known)
         try:
             for number, test in delayer.tests(known, self._bundler.unpacked):
                 if known[number] not in aside if wanted is None else number in wanted:
                     self._numbers[test] = number
                     self._expected += 1
-                    session.testscollected += 1
                     yield test
         except Strayed:
             self._stop("refused", message="other tests were collected")
@@ -477,8 +474,3 @@ def _now() -> tuple[float, float]:
 
 def _chain(trail: str, step: str) -> str:
     return hashlib.sha256(f"{trail} {step}".encode()).hexdigest()
-
-
-def _loaded_files() -> dict[str, str]:
-    modules = [(name, m) for name, m in list(sys.modules.items()) if type(m) is type(sys)]
-    return {name: path for name, m in modules if isinstance(path := vars(m).get("__file__"), str)}

@@ -20,7 +20,8 @@ from .orders import Setting
 
 MAX_MESSAGE = 300
 _MAX_EXPRESSION = 2000
-_LOADED = re.compile(rb"\bsys\.modules\b|\bimport .*\bmodules\b")
+_ITEMS = re.compile(rb"\b(session|node)\.items\b(?!\()")
+_MODULES = re.compile(rb"\bsys\.modules\b|\bimport .*\bmodules\b")
 # As they load, these act, or read an environment that a conftest.py may be about to set.
 _RESTLESS = frozenset({"antigravity", "ssl", "this", "tkinter", "turtle", "webbrowser", "zoneinfo"})
 
@@ -71,7 +72,7 @@ def warm_up(libraries: Iterable[str], expressions: Iterable[tuple[str, int]]) ->
                 re.compile(text, flags)
 
 
-def compiled_expressions() -> list[tuple[str, int]]:
+def _compiled_expressions() -> list[tuple[str, int]]:
     keys = [key for key in list(getattr(re, "_cache", ())) if len(key) == 3 and key[0] is str]
     return [(text, int(flags)) for _, text, flags in keys if len(text) <= _MAX_EXPRESSION]
 
@@ -90,15 +91,21 @@ def loaded_libraries() -> list[str]:
     ]
 
 
-def minds_imports(files: Iterable[str], setting: Setting) -> bool:
-    """Whether the project or its tests may look at which modules are loaded."""
-    foreign = tuple(folder + os.sep for folder in setting.foreign)
-    for file in files:
+def loaded(setting: Setting) -> dict[str, object]:
+    """What a run has loaded by its end, and whether the project could tell if that were earlier."""
+    modules = [(name, m) for name, m in list(sys.modules.items()) if type(m) is type(sys)]
+    files = {name: path for name, m in modules if isinstance(path := vars(m).get("__file__"), str)}
+    foreign, texts = tuple(folder + os.sep for folder in setting.foreign), []
+    for file in files.values():
         if file.startswith(setting.project + os.sep) and not file.startswith(foreign):
             with contextlib.suppress(OSError):
-                if _LOADED.search(Path(file).read_bytes()):
-                    return True
-    return False
+                texts.append(Path(file).read_bytes())
+    return {
+        "files": files,
+        "expressions": _compiled_expressions(),
+        "libraries": [] if any(map(_MODULES.search, texts)) else loaded_libraries(),
+        "lists_tests": any(map(_ITEMS.search, texts)),
+    }
 
 
 def capture_files(config: pytest.Config) -> Iterator[Any]:

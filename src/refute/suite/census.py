@@ -48,6 +48,7 @@ class Census:
                     self.is_straight = event.is_straight
                 case Loaded():
                     self.expressions, self.libraries = event.expressions, event.libraries
+                    self.is_straight &= not event.lists_tests
                     for name, path in event.files.items():
                         if not path.startswith(project) or path.startswith(foreign):
                             self.strays[name] = path

@@ -117,6 +117,8 @@ class Loaded(Struct, frozen=True, tag_field="kind", tag="loaded"):
     """The regular expressions that have been compiled, with their flags."""
     libraries: tuple[str, ...] = ()
     """The modules of the standard library that are loaded, if no test would mind them early."""
+    lists_tests: bool = False
+    """Whether a fixture or a test may read pytest's list of all the tests."""
 
 
 Event: TypeAlias = Point | Case | Collected | Broken | Loaded

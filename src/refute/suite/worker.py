@@ -66,6 +66,7 @@ class Worker:
 
     def __init__(self, rig: Rig, root: Path, check: Callable[[], None]) -> None:
         self._rig = rig
+        self.check = check
         self.scratch = Scratch(rig.project, root, check)
         self.sandbox = Sandbox(self.scratch, rig.confinement)
         python, environment = rig.interpreter.executable, self.environment()

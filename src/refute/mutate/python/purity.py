@@ -4,6 +4,7 @@ import ast
 import copy
 import functools
 import itertools
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -22,6 +23,8 @@ _OPERATIONS = (
 )
 _UNRULY = (ast.Pow, ast.LShift, ast.Invert, ast.Store, ast.Del)
 """The first two can take for ever, and the third can warn."""
+_PARSING = threading.Lock()
+"""Neither the parser nor the warning filters are safe for two threads."""
 
 
 class Pair(NamedTuple):
@@ -61,7 +64,7 @@ def pair(old: str, new: str) -> Pair | None:
 
 @functools.lru_cache(maxsize=4)
 def _parse(source: str) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):
+    with _PARSING, warnings.catch_warnings(action="ignore"):
         return ast.parse(source)
 
 

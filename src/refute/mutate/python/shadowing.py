@@ -20,7 +20,8 @@ from refute.source.sites import guard
 from refute.suite.worker import Rewrite, Worker
 
 DUE = 1.0
-"""The run is made once bugs that it might spare have asked for this share of the suite's time."""
+"""The run is made once bugs that it might spare have asked for this share of what it costs."""
+_PAIRING_SECONDS = 0.0005
 _PATIENCE = 3
 _LOAD = "import pathlib; exec(pathlib.Path({!a}).read_bytes()); bind({!a})"
 _PRELUDE = (
@@ -36,6 +37,8 @@ class Shadowing:
         self._reach = reach
         self._controls = controls
         self._asked = 0.0
+        bugs = sum(len(marking.plot.mutants) for marking in reach.markings.values())
+        self._price = reach.total + bugs * _PAIRING_SECONDS
         self._once = threading.Lock()
         self._tried: set[Mutant] = set()
         self.idle: set[Mutant] = set()
@@ -48,7 +51,7 @@ class Shadowing:
         """`seconds` is what its tests would take otherwise."""
         if not self._once.locked() and self._pair(mutant):
             self._asked += seconds
-            if self._asked > DUE * self._reach.total and self._once.acquire(blocking=False):
+            if self._asked > DUE * self._price and self._once.acquire(blocking=False):
                 self.idle = set(self._run(worker))
         return mutant in self.idle
 
@@ -64,8 +67,11 @@ class Shadowing:
 
     def _run(self, worker: Worker) -> Iterator[Mutant]:
         markings, folder = self._reach.markings, worker.scratch.root
-        left = (m for marking in markings.values() for m in marking.plot.mutants)
-        pairs = [(m, pair) for m in left if m not in self._tried and (pair := self._pair(m))]
+        pairs = []
+        for mutant in (mutant for marking in markings.values() for mutant in marking.plot.mutants):
+            worker.check()
+            if mutant not in self._tried and (pair := self._pair(mutant)):
+                pairs.append((mutant, pair))
         edits = [(pair.source, pair.operands, pair.codec_words) for _, pair in pairs]
         (folder / shadows.EDITS).write_text(json.dumps(edits), encoding="ascii")
         (folder / shadows.MARKS).write_bytes(bytes(2 * len(pairs) + 1))
