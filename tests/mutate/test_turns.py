@@ -97,10 +97,12 @@ SEEN_EARLY = {
     """,
 }
 LISTED = {
-    "depth.py": "DEPTH = 5\n",
+    "depth.py": "DEPTH = 5\nWIDTH = 7\n",
     "test_depth.py": """
-        import depth
+        import depth, sys
         def test(request): assert all(depth.DEPTH == 5 for _ in request.session.items)
+        def test_not_yet_loaded(): assert depth.WIDTH == 7 or "wave" in sys.modules
+        def test_loads(): import wave
     """,
 }
 PROJECTS = {"lasting": LASTING, "late": LATE, "listed": LISTED, "seen early": SEEN_EARLY}
@@ -134,6 +136,7 @@ def exchanges():
         ("late", "sizes.py", "SIZES = [2, 2]", "survived"),
         ("late", "sizes.py", "NAMES = [4]", "caught"),
         ("listed", "depth.py", "DEPTH = 6", "caught"),
+        ("listed", "depth.py", "WIDTH = 8", "caught"),
         ("seen early", "run.py", "C = 4", "caught"),
         ("seen early", "asked.py", "F = 7", "caught"),
         ("seen early", "usual.py", "H = 9", "survived"),

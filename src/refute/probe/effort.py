@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import signal
 import sys
 from collections.abc import Callable
@@ -45,8 +44,7 @@ _CANDID = frozenset(
 
 class _Counter:
     def __init__(self, setting: Setting) -> None:
-        self._project = setting.project + os.sep
-        self._foreign = tuple(p + os.sep for p in setting.foreign if p.startswith(self._project))
+        self._owns = setting.owns
         self._own: dict[str | None, bool] = {None: False}
         self._count(0)
 
@@ -69,7 +67,7 @@ class _Counter:
         if type(name) is not str:
             return False
         if name not in self._own:
-            self._own[name] = name.startswith(self._project) and not name.startswith(self._foreign)
+            self._own[name] = self._owns(name)
         return self._own[name]
 
     def _enter(self, frame: FrameType, event: str, argument: object) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -37,6 +38,12 @@ class Setting:
     """For each, when to start counting its steps, and how many it may take. 0 is for no limit."""
     chancy: list[int] = field(default_factory=list)
     """The tests that read the clock or randomness."""
+
+    def owns(self, path: str) -> bool:
+        """Whether this file is the project's, and not of an environment that is kept in it."""
+        project = self.project + os.sep
+        kept = (folder + os.sep for folder in self.foreign if folder.startswith(project))
+        return path.startswith(project) and not path.startswith(tuple(kept))
 
 
 @dataclass(frozen=True)

@@ -95,11 +95,10 @@ def loaded(setting: Setting) -> dict[str, object]:
     """What a run has loaded by its end, and whether the project could tell if that were earlier."""
     modules = [(name, m) for name, m in list(sys.modules.items()) if type(m) is type(sys)]
     files = {name: path for name, m in modules if isinstance(path := vars(m).get("__file__"), str)}
-    foreign, texts = tuple(folder + os.sep for folder in setting.foreign), []
-    for file in files.values():
-        if file.startswith(setting.project + os.sep) and not file.startswith(foreign):
-            with contextlib.suppress(OSError):
-                texts.append(Path(file).read_bytes())
+    texts = []
+    for file in filter(setting.owns, files.values()):
+        with contextlib.suppress(OSError):
+            texts.append(Path(file).read_bytes())
     return {
         "files": files,
         "expressions": _compiled_expressions(),

@@ -49,8 +49,7 @@ class State:
         self._reseeded = reseeded
         self.fixtures: dict[object, object] = {}
         """The values of the fixtures that outlive a test, while they live."""
-        self._project = setting.project + os.sep
-        self._foreign = tuple(p + os.sep for p in setting.foreign if p.startswith(self._project))
+        self._owns = setting.owns
         self._files = files
         self._ownership: dict[str, bool] = {}
         self._module_count = 0
@@ -207,8 +206,7 @@ class State:
         if type(path) is not str:
             return False
         if path not in self._ownership:
-            inside = path.startswith(self._project) or not path.startswith(os.sep)
-            self._ownership[path] = inside and not path.startswith(self._foreign)
+            self._ownership[path] = self._owns(path) or not path.startswith(os.sep)
         return self._ownership[path]
 
     def _own_modules(self) -> dict[str, ModuleType]:

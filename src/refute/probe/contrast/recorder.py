@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import inspect
 import io
 import json
@@ -51,9 +52,8 @@ class Recorder:
     def __init__(self, record: Marks, setting: Setting) -> None:
         """Each test's script goes to the file `record.path`, as a line of JSON."""
         self._path = Path(record.path)
-        self._project = setting.project + os.sep
-        self._foreign = tuple(p + os.sep for p in setting.foreign if p.startswith(self._project))
-        self._sources = {self._project + path: path for path in record.sources}
+        self._owns = functools.cache(setting.owns)
+        self._sources = {setting.project + os.sep + path: path for path in record.sources}
         self._known: dict[int, str] = {}
         self._held: list[Any] = []  # Or their ids could come round again.
         self._speller = Speller(self._known, self._is_own)
@@ -282,8 +282,7 @@ class Recorder:
 
     def _is_own(self, module: object) -> bool:
         path = vars(module).get("__file__") if inspect.ismodule(module) else None
-        is_inside = isinstance(path, str) and path.startswith(self._project)
-        return is_inside and not str(path).startswith(self._foreign)
+        return isinstance(path, str) and self._owns(path)
 
 
 def _is_token(result: object) -> bool:
