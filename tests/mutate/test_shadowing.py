@@ -17,6 +17,7 @@ CODE = """
     def signed(x): return x + 0
     def held(rows): return rows is None
     def late(n): return n > 100
+    def hot(n): return n < 9999
     def far(n): return n > 200
 
     class Meter:
@@ -40,6 +41,7 @@ TESTS = """
     def test_signed(): assert repr(values.signed(-0.0)) == "0.0"
     def test_held(): assert not values.held([])
     def test_late(): assert [*map(values.late, range(101))] == [False] * 101
+    def test_hot(): assert all(map(values.hot, range(5000)))
     def test_child():
         code = "import values; assert not values.far(200)"
         subprocess.run([sys.executable, "-Sc", code], check=True)
@@ -68,6 +70,7 @@ def project(make_project):
         ('def absent(text): return "none" if not text else text', "survived", "compared"),
         ("def is_small(self): return self.__size <= 60", "survived", "compared"),
         ("def is_low(self): return self.level <= 50", "survived", "swapped"),
+        ("def hot(n): return n <= 9999", "survived", "swapped"),
         ("def typed(n): return n / 1", "caught", "swapped"),
         ("def signed(x): return x - 0", "caught", "swapped"),
         ("def held(rows): return not rows", "caught", "swapped"),
@@ -139,7 +142,7 @@ def test_guard_changes_nothing_and_calls_the_same_only_what_runs_the_same(tmp_pa
         if old == new or not (pair := purity.pair(old, new)):
             continue
         edits = [(pair.source, pair.operands, pair.codec_words)]
-        (tmp_path / shadows.EDITS).write_text(json.dumps(edits))
+        (tmp_path / shadows.EDITS).write_text(json.dumps([1000, edits]))
         (tmp_path / shadows.MARKS).write_bytes(bytes(2))
         shadow, line = shadows.Shadows(str(tmp_path)), old.rpartition("\n")[2]
         start, end = pair.node.col_offset, pair.node.end_col_offset

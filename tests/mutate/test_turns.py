@@ -105,7 +105,70 @@ LISTED = {
         def test_loads(): import wave
     """,
 }
-PROJECTS = {"lasting": LASTING, "late": LATE, "listed": LISTED, "seen early": SEEN_EARLY}
+CHANGING = {
+    "options.py": """
+        import sys
+        DEFAULTS = {"strict": True}
+        ROWS = [[3, 3]]
+        LOUD = False
+        def note(stream=sys.stdout): LOUD and stream.write(__name__)
+    """,
+    "test_a.py": """
+        import options
+        def test_quiet(capfd):
+            options.note()
+            assert not capfd.readouterr().out
+        def test_changes():
+            options.DEFAULTS["strict"] = True
+            options.ROWS[0][1] = options.ROWS[0][0]
+    """,
+    "test_b.py": """
+        import options, pytest
+        @pytest.mark.parametrize("value", options.DEFAULTS.values())
+        def test_view(value): assert value
+    """,
+    "test_c.py": """
+        import options, pytest
+        class TestRows:
+            @pytest.mark.parametrize("one, other", options.ROWS)
+            def test_row(self, one, other): assert one == other
+    """,
+}
+PERISHABLE = {
+    "owner.py": "from os import getpid\nME = getpid()\ndef is_mine(): return ME == getpid()\n",
+    "unused.py": "J = 1\nK = 2\nL = 3\n",
+    "test_owner.py": "import owner, unused\ndef test(): assert owner.is_mine()\n",
+}
+HIDDEN = {
+    "unseen.py": "M = 1\nN = 2\nO = 3\n",
+    "test_unseen.py": """
+        import functools, posix
+        me = functools.partial(posix.getpid)
+        first = me()
+        import unseen
+        def test(): assert first == me()
+    """,
+}
+ON_TRUST = {
+    "reader.py": """
+        import xml
+        def load(): import xml.dom.minidom
+        def parser():
+            load()  # first
+            return xml.dom.minidom
+    """,
+    "test_reader.py": "import reader\ndef test(): assert reader.parser()\n",
+}
+PROJECTS = {
+    "changing": CHANGING,
+    "perishable": PERISHABLE,
+    "hidden": HIDDEN,
+    "on trust": ON_TRUST,
+    "lasting": LASTING,
+    "late": LATE,
+    "listed": LISTED,
+    "seen early": SEEN_EARLY,
+}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -137,6 +200,13 @@ def exchanges():
         ("late", "sizes.py", "NAMES = [4]", "caught"),
         ("listed", "depth.py", "DEPTH = 6", "caught"),
         ("listed", "depth.py", "WIDTH = 8", "caught"),
+        ("changing", "options.py", 'DEFAULTS = {"strict": False}', "caught"),
+        ("changing", "options.py", "ROWS = [[3, 4]]", "caught"),
+        ("changing", "options.py", "LOUD = True", "survived"),
+        ("perishable", "unused.py", "L = 4", "survived"),
+        ("perishable", "owner.py", "def is_mine(): return ME != getpid()", "caught"),
+        ("hidden", "unseen.py", "O = 4", "survived"),
+        ("on trust", "reader.py", "pass  # first", "caught"),
         ("seen early", "run.py", "C = 4", "caught"),
         ("seen early", "asked.py", "F = 7", "caught"),
         ("seen early", "usual.py", "H = 9", "survived"),
@@ -159,4 +229,5 @@ def test_each_of_these_shortcuts_is_taken(mutated, exchanges):
     }
     assert {a.ending for o, a in exchanges if o.lazy} >= {"passed", "failed", "refused"}
     pauses = {o.edited: a.forkable for o, a in exchanges if o.until == SOURCE}
-    assert pauses == {"sizes.py": True, "usual.py": True, "run.py": False, "asked.py": False}
+    assert {path for path in pauses if not pauses[path]} == {"run.py", "asked.py", "unused.py"}
+    assert pauses["usual.py"] and pauses["unseen.py"]

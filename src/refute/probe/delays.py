@@ -7,8 +7,10 @@ pytest's own work, which most trials fail before they need.
 from __future__ import annotations
 
 import importlib
+import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from types import FunctionType
 from typing import Any
 
 import pytest
@@ -48,6 +50,7 @@ class Delayer:
         self._within = within
         self._usual: Callable[[Any], Iterator[Any]] = session.genitems
         self._nodes: list[Any] = []
+        self._tables: dict[object, list[tuple[object, list[object]]]] = {}
         vars(session)["genitems"] = self._generate
 
     def tests(
@@ -65,9 +68,17 @@ class Delayer:
             raise Strayed
 
     def _generate(self, node: Any) -> Iterator[Any]:
-        if not (isinstance(node, pytest.Item) or _imports(node)):
+        if isinstance(node, pytest.Item):
+            self._nodes.append(node)
+        elif (
+            type(node) is pytest.Module
+            and _imports(node)
+            and (tables := _tables(node.obj)) is not None
+        ):
+            self._nodes.append(node)
+            self._tables[node] = [(table, _cells(table)) for table in tables]
+        else:
             return self._usual(node)
-        self._nodes.append(node)
         return iter(())
 
     def _units(self, node: Any) -> Iterator[Any]:
@@ -75,6 +86,9 @@ class Delayer:
         if isinstance(node, pytest.Item):
             yield node
             return
+        for table, cells in self._tables[node.getparent(pytest.Module)]:
+            if len(now := _cells(table)) != len(cells) or not all(map(operator.is_, now, cells)):
+                raise Strayed  # pytest would have read it before it changed.
         with self._within():
             report = _runner.collect_one_node(node)
         if not report.passed:
@@ -84,16 +98,51 @@ class Delayer:
 
 
 def _imports(node: Any) -> bool:
-    """Whether this is a test module that loads. If it does not, pytest is left to say so."""
-    if type(node) is not pytest.Module:
-        return False
-    try:
-        return node.obj is not None
-    except BaseException as error:
-        raised = error
+    """Whether the module loads, within pytest's hooks. If it does not, pytest is left to say so."""
+    errors: list[BaseException] = []
+
+    def load() -> list[object]:
+        try:
+            return [node.obj][:0]
+        except BaseException as error:
+            errors.append(error)
+            return []
 
     def again() -> None:
-        raise raised
+        raise errors[0]
 
-    vars(node)["_getobj"] = again
-    return False
+    vars(node)["collect"] = load
+    _runner.collect_one_node(node)
+    del vars(node)["collect"]
+    if errors:
+        vars(node)["_getobj"] = again
+    return not errors
+
+
+def _tables(module: object) -> list[Any] | None:
+    """The parameters in a module that could yet change, or None if that could not be seen."""
+    found, holders, seen = {}, [module], set[int]()
+    for holder in holders:
+        names = vars(holder)
+        if "pytest_generate_tests" in names:
+            return None
+        marks = names.get("pytestmark", [])
+        for mark in marks if type(marks) in (list, tuple) else [marks]:
+            if getattr(mark, "name", "") == "parametrize":
+                table = mark.args[1] if mark.args[1:] else mark.kwargs.get("argvalues")
+                if type(table) not in (list, tuple, set, frozenset, range, str):
+                    return None
+                found[id(table)] = table
+        for value in () if type(holder) is FunctionType else names.values():
+            value = value.__func__ if type(value) in (classmethod, staticmethod) else value
+            if type(value) is FunctionType:
+                holders += [value] * ("pytestmark" in vars(value))
+            elif issubclass(type(value), type):
+                holders += [base for base in value.__mro__[:-1] if id(base) not in seen]
+                seen.update(map(id, value.__mro__))
+    return [table for table in found.values() if type(table) not in (range, str)]
+
+
+def _cells(table: Any) -> list[object]:
+    """pytest takes a row apart as it collects, unless that is the one argument."""
+    return [*table, *(cell for row in table if type(row) is list for cell in row)]

@@ -19,10 +19,16 @@ STEP_SECONDS = 1e-6
 _STRETCH = 200_000
 
 _set_timer = signal.setitimer
-_CHANCE = {
-    **dict.fromkeys(("monotonic", "perf_counter", "process_time", "sleep", "time"), "time"),
+CLOCKS = {
+    **dict.fromkeys(("monotonic", "perf_counter", "process_time", "time"), "time"),
     **dict.fromkeys(("monotonic_ns", "perf_counter_ns", "time_ns", "localtime", "gmtime"), "time"),
-    **dict.fromkeys(("now", "utcnow", "today", "random", "getrandbits", "urandom"), None),
+    **dict.fromkeys(("now", "utcnow", "today"), None),
+}
+"""Functions in C, each with its module if the name is not enough."""
+_CHANCE = {
+    **CLOCKS,
+    "sleep": "time",
+    **dict.fromkeys(("random", "getrandbits", "urandom"), None),
     # What another thread or process does cannot be seen from here.
     **dict.fromkeys(("fork", "fork_exec", "start_new_thread", "start_joinable_thread"), None),
 }

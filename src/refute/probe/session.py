@@ -219,8 +219,8 @@ class Session:
             self._direct.rest()
         if self._ran == self._expected:
             self._origin.pulse.beat(FINISHING, self._origin.order.seconds)
-        if self._witness:
-            self._tell("loaded", **shortcuts.loaded(self._setting))
+        if marks := self._origin.order.marks:
+            self._tell("loaded", **shortcuts.loaded(self._setting, marks.sources))
 
     def _delayed(self, delayer: Delayer, session: pytest.Session) -> Iterator[Any]:
         assert self._bundler is not None
@@ -295,6 +295,8 @@ class Session:
         if order.reseed is not None:
             random.seed(order.reseed)
         self._watched = set(order.watch)
+        if self._witness:
+            self._witness.survey.begin_tests()
         if order.watch or self._witness:
             self._state = self._state or self._watch()
             self._files.listen()
@@ -451,6 +453,8 @@ class Session:
     def _find_obstacle(self) -> str:
         if not self._files.only_gained_folders():
             self._obstacle = "a file has been written"
+        if self._witness and self._witness.survey.knows_its_process:
+            self._obstacle = "the process id has been read"
         capture = shortcuts.capture_files(self._config) if self._config else ()
         descriptors = [file.fileno() for file in capture]
         return self._obstacle or forkability.obstacle(self._harmless, descriptors)

@@ -6,7 +6,6 @@ A guarded source runs this file as it loads, in any process, so it imports nothi
 from __future__ import annotations
 
 import builtins
-import inspect
 import json
 import mmap
 from collections.abc import Callable
@@ -15,34 +14,37 @@ from types import MemberDescriptorType, ModuleType
 from typing import Any
 
 EDITS, MARKS = "shadows.json", "shadows"
-"""The second file has two bytes for each edit. The first is set once its values have differed, or
-could not be compared, and the next once it has run."""
+"""The first file holds the number of comparisons allowed, and the edits. The second has two bytes
+for each edit: whether its values have differed or could not be compared, and whether it has run."""
 FUNCTIONS = ("abs", "bool", "float", "int", "len", "max", "min", "round", "str")
-MAX_COMPARISONS = 20_000
 CODEC_WORDS = frozenset({"ascii", "latin-1", "utf-8", "utf8", "ignore", "replace", "strict"})
 """Any other codec or handler of errors could be the project's own."""
 _MAX_ITEMS = 64
 _ATOMS = frozenset({type(None), bool, int, float, str, bytes})
 _PLAIN_LOOKUPS = [kind.__getattribute__ for kind in (object, dict, list, ModuleType)]
-_static = inspect.getattr_static
+_MISSING = object()
+_bases, _namespace = (vars(type)[name].__get__ for name in ("__mro__", "__dict__"))
+_GREED = 8
+"""No edit gets more than this share of the comparisons."""
 
 
 class Shadows:
     def __init__(self, folder: str) -> None:
-        self._edits = json.loads(Path(folder, EDITS).read_text(encoding="ascii"))
+        self._left, self._edits = json.loads(Path(folder, EDITS).read_text(encoding="ascii"))
         with Path(folder, MARKS).open("r+b") as file:
             self.marks = mmap.mmap(file.fileno(), 0)
         self._functions = {id(getattr(builtins, name)) for name in FUNCTIONS}
         self._made: dict[int, Any] = {}
-        self._counts = [0] * len(self._edits)
+        self._shares = [self._left // _GREED] * len(self._edits)
 
     def compare(self, number: int, named: Callable[[], list[object]]) -> None:
         """`named` gives the value of each name in the two expressions, if all are bound."""
-        self._counts[number] += 1
+        self._left -= 1
+        self._shares[number] -= 1
         self.marks[2 * number + 1] = 1
         is_same = False
         try:
-            is_same = self._counts[number] <= MAX_COMPARISONS and self._is_same(number, named())
+            is_same = min(self._left, self._shares[number]) >= 0 and self._is_same(number, named())
         except Exception:
             return
         finally:
@@ -73,15 +75,20 @@ def bind(folder: str) -> None:
 def _follow(thing: Any, attributes: list[str]) -> object:
     """Raises, rather than run any code of the project's."""
     for name in attributes:
-        if _static(type(thing), "__getattribute__") not in _PLAIN_LOOKUPS:
+        if _inherited(type(thing), "__getattribute__") not in _PLAIN_LOOKUPS:
             raise TypeError(name)
-        found = _static(thing, name)
-        if type(found) is MemberDescriptorType:
-            found = getattr(thing, name)
-        elif _static(type(found), "__get__", None) is not None:
+        kind = type(_inherited(type(thing), name))
+        if kind is not MemberDescriptorType and _inherited(kind, "__get__") is not _MISSING:
             raise TypeError(name)
-        thing = found
+        thing = object.__getattribute__(thing, name)
     return thing
+
+
+def _inherited(kind: type, name: str) -> object:
+    for base in _bases(kind):
+        if name in (names := _namespace(base)):
+            return names[name]
+    return _MISSING
 
 
 def _is_fixed(value: Any) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import importlib
+import itertools
 import marshal
 import os
 import re
@@ -20,8 +21,11 @@ from .orders import Setting
 
 MAX_MESSAGE = 300
 _MAX_EXPRESSION = 2000
-_ITEMS = re.compile(rb"\b(session|node)\.items\b(?!\()")
-_MODULES = re.compile(rb"\bsys\.modules\b|\bimport .*\bmodules\b")
+_ITEMS = re.compile(r"\b(session|node)\.items\b(?!\()")
+_MODULES = re.compile(r"\bsys\.modules\b|\bimport .*\bmodules\b")
+_IMPORT = re.compile(r"^([ \t]*)import +([\w.]+)", re.MULTILINE)
+_FROM = re.compile(r"\bfrom +[\w.]+ +import\b")
+_DOTTED = re.compile(r"(?<![\w.])\w+(?:\.\w+)+")
 # As they load, these act, or read an environment that a conftest.py may be about to set.
 _RESTLESS = frozenset({"antigravity", "ssl", "this", "tkinter", "turtle", "webbrowser", "zoneinfo"})
 
@@ -91,20 +95,37 @@ def loaded_libraries() -> list[str]:
     ]
 
 
-def loaded(setting: Setting) -> dict[str, object]:
-    """What a run has loaded by its end, and whether the project could tell if that were earlier."""
+def loaded(setting: Setting, sources: Iterable[str]) -> dict[str, object]:
+    """What a run has loaded by its end, and how the project could tell if that were earlier."""
     modules = [(name, m) for name, m in list(sys.modules.items()) if type(m) is type(sys)]
     files = {name: path for name, m in modules if isinstance(path := vars(m).get("__file__"), str)}
-    texts = []
+    texts, libraries = {}, loaded_libraries()
     for file in filter(setting.owns, files.values()):
         with contextlib.suppress(OSError):
-            texts.append(Path(file).read_bytes())
+            texts[file] = Path(file).read_bytes().decode("latin-1")
+    planted = {f"{setting.project}{os.sep}{path}" for path in sources}
+    told = (_taken_on_trust(text, is_planted=file in planted) for file, text in texts.items())
     return {
         "files": files,
         "expressions": _compiled_expressions(),
-        "libraries": [] if any(map(_MODULES.search, texts)) else loaded_libraries(),
-        "lists_tests": any(map(_ITEMS.search, texts)),
+        "libraries": libraries,
+        "telltales": sorted(set(libraries).intersection(itertools.chain.from_iterable(told))),
+        "lists_modules": any(map(_MODULES.search, texts.values())),
+        "lists_tests": any(map(_ITEMS.search, texts.values())),
     }
+
+
+def _taken_on_trust(text: str, *, is_planted: bool) -> set[str]:
+    """Names like `a.b` that work only once `b` is imported, which a bug could prevent."""
+    imports = (match for match in _IMPORT.finditer(text) if not (is_planted and match[1]))
+    sure = {part for match in imports for part in _prefixes(match[2])}
+    return {
+        part for name in _DOTTED.findall(_FROM.sub("", text)) for part in _prefixes(name)
+    } - sure
+
+
+def _prefixes(name: str) -> list[str]:
+    return list(itertools.accumulate(name.split("."), "{}.{}".format))[1:]
 
 
 def capture_files(config: pytest.Config) -> Iterator[Any]:

@@ -35,6 +35,10 @@ class Survey:
         self._read: set[str] = set()
         self.shared: set[int] = set()
         """Sites that ran on behalf of no one test: in a wide fixture, or in a finaliser."""
+        self.knows_its_process = False
+        """The project has asked for the process id, which is not that of a fork."""
+        self._owns, self._getpid = setting.owns, os.getpid
+        os.getpid = self._notice_getpid
         sys.addaudithook(self._notice_reading)
         gc.callbacks.append(self._around_collection)
 
@@ -53,6 +57,14 @@ class Survey:
         sites, self._own, read, self._read = self._own, set(), self._read, set()
         shared, self.shared = self.shared, set()
         return {"sites": sorted(sites), "shared": sorted(shared), "read": sorted(read)}
+
+    def begin_tests(self) -> None:
+        if os.getpid == self._notice_getpid:
+            os.getpid = self._getpid
+
+    def _notice_getpid(self) -> int:
+        self.knows_its_process |= self._owns(str(sys._getframe(1).f_globals.get("__file__")))
+        return self._getpid()
 
     def _around_collection(self, phase: str, details: dict[str, int]) -> None:
         self.gather(shared=phase == "stop")

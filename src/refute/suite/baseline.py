@@ -177,7 +177,7 @@ def _schedule(plain: Census, survey: Census) -> Schedule:
         fuses=_fuses(plain, survey),
         overhead=2 * GRACE_SECONDS + SLOWDOWN * plain.overhead,
         chancy=[case.number for case in survey.cases if case.chancy],
-        expressions=survey.expressions,
+        expressions=survey.loaded.expressions,
     )
     for name in POINTS[:-1]:
         point = survey.points.get(name)
@@ -191,6 +191,14 @@ def _schedule(plain: Census, survey: Census) -> Schedule:
     return replace(
         schedule,
         forks_after_collection=not collected.obstacle,
-        libraries=survey.libraries or collected.libraries,
-        is_straight=survey.is_straight,
+        libraries=_preloadable(survey),
+        is_straight=survey.is_straight and not survey.loaded.lists_tests,
     )
+
+
+def _preloadable(survey: Census) -> Sequence[str]:
+    """The standard modules that the suite loads, or that collecting does, if no one could tell."""
+    loaded, points = survey.loaded, survey.points
+    telltales = set(loaded.telltales).difference(points["conftests"].libraries)
+    choices = [loaded.libraries] * (not loaded.lists_modules) + [points["tests"].libraries]
+    return next((names for names in choices if names and telltales.isdisjoint(names)), ())

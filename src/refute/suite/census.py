@@ -22,8 +22,7 @@ class Census:
     points: dict[str, Point] = field(default_factory=dict)
     strays: dict[str, str] = field(default_factory=dict)
     """The modules that were loaded from outside the project, and their files."""
-    expressions: Sequence[tuple[str, int]] = ()
-    libraries: Sequence[str] = ()
+    loaded: Loaded = field(default_factory=lambda: Loaded({}))
     is_straight: bool = False
     answer: Answer = field(default_factory=lambda: Answer(Ending.LOST))
     output: str = ""
@@ -47,8 +46,7 @@ class Census:
                     self.modules = [path.removeprefix(project) for path in event.modules]
                     self.is_straight = event.is_straight
                 case Loaded():
-                    self.expressions, self.libraries = event.expressions, event.libraries
-                    self.is_straight &= not event.lists_tests
+                    self.loaded = event
                     for name, path in event.files.items():
                         if not path.startswith(project) or path.startswith(foreign):
                             self.strays[name] = path

@@ -116,7 +116,11 @@ class Loaded(Struct, frozen=True, tag_field="kind", tag="loaded"):
     expressions: tuple[tuple[str, int], ...] = ()
     """The regular expressions that have been compiled, with their flags."""
     libraries: tuple[str, ...] = ()
-    """The modules of the standard library that are loaded, if no test would mind them early."""
+    """The modules of the standard library that are loaded."""
+    telltales: tuple[str, ...] = ()
+    """Those of them that the project names through their packages, but may not have imported."""
+    lists_modules: bool = False
+    """Whether the project may look at which modules are loaded."""
     lists_tests: bool = False
     """Whether a fixture or a test may read pytest's list of all the tests."""
 

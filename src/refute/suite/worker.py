@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from refute.probe.orders import SOURCE, Order, Setting
+from refute.probe.orders import COLLECTING, SOURCE, Order, Setting
 from refute.project import Settings
 from refute.project.interpreter import Interpreter
 from refute.project.sandbox import Confinement, Sandbox
@@ -79,6 +79,8 @@ class Worker:
         self._is_untidy = False
         self._edited: object = None
         self._unpausable: set[str] = set()
+        self._proven = COLLECTING
+        """The tests up to this one can pass in a fork of the present pause before a source."""
         self.follow(Schedule())
 
     def follow(self, schedule: Schedule) -> None:
@@ -194,11 +196,33 @@ class Worker:
         if last != self._edited:
             self._step_back()
         elif path and host.points and host.points[-1] != SOURCE and path not in self._unpausable:
-            paused = self._run(host, replace(order, until=SOURCE, edited=path))
-            if not paused.forkable:
+            self._proven = COLLECTING - 1
+            if not self._run(host, replace(order, until=SOURCE, edited=path)).forkable:
                 self._unpausable.add(path)
                 self._step_back()
-        return self._run(host, order, rewrites)
+        answer = self._run(host, order, rewrites)
+        if (
+            path
+            and host.points[-1:] == [SOURCE]
+            and not self._is_no_fault_of_the_pause(order, answer)
+        ):
+            self._unpausable.add(path)
+            self._step_back()
+            return self._run(host, order, rewrites)
+        return answer
+
+    def _is_no_fault_of_the_pause(self, order: Order, answer: Answer) -> bool:
+        """A test that fails must be known to pass from this pause, if need be on the original."""
+        names, aside = self.schedule.tests, set(order.aside)
+        last = answer.test if answer.test >= COLLECTING else len(names)
+        if answer.objects and last > self._proven:
+            tests = range(len(names)) if order.tests is None else order.tests
+            upto = [test for test in tests if test <= last and names[test] not in aside]
+            if not self._run(self._fresh, replace(order, tests=upto, insist=False)).passed:
+                return False
+        if order.tests is None and (answer.objects or answer.passed):
+            self._proven = max(self._proven, last)
+        return True
 
     def _step_back(self) -> None:
         if self._fresh.points[-1:] == [SOURCE]:

@@ -21,7 +21,8 @@ from refute.suite.worker import Rewrite, Worker
 
 DUE = 1.0
 """The run is made once bugs that it might spare have asked for this share of what it costs."""
-_PAIRING_SECONDS = 0.0005
+_PAIRING_SECONDS, _COMPARING_SECONDS = 5e-4, 1e-5
+_LEAST_COMPARISONS = 10_000
 _PATIENCE = 3
 _LOAD = "import pathlib; exec(pathlib.Path({!a}).read_bytes()); bind({!a})"
 _PRELUDE = (
@@ -73,7 +74,8 @@ class Shadowing:
             if mutant not in self._tried and (pair := self._pair(mutant)):
                 pairs.append((mutant, pair))
         edits = [(pair.source, pair.operands, pair.codec_words) for _, pair in pairs]
-        (folder / shadows.EDITS).write_text(json.dumps(edits), encoding="ascii")
+        allowed = max(int(self._price / _COMPARING_SECONDS), _LEAST_COMPARISONS)
+        (folder / shadows.EDITS).write_text(json.dumps([allowed, edits]), encoding="ascii")
         (folder / shadows.MARKS).write_bytes(bytes(2 * len(pairs) + 1))
         guards = defaultdict(list)
         for number, (mutant, pair) in enumerate(pairs):
