@@ -66,8 +66,21 @@ LATE_FIXTURE = {
 }
 BUNDLED = {
     "rows.py": "SIZES = [1, 2]\nWIDTH = 3\nDEPTH = 5\n",
+    "suits.py": """
+        import enum, sys
+        LAZY = "fractions" in sys.modules
+        class Suit(enum.Enum):
+            ONE = ...
+            def __str__(self): return self.name
+    """,
+    "test_a.py": """
+        import pytest, suits
+
+        @pytest.mark.parametrize("suit", list(suits.Suit))
+        def test_id(suit): assert not suits.LAZY
+    """,
     "test_rows.py": """
-        import pytest, rows
+        import fractions, pytest, rows
 
         @pytest.mark.parametrize("size", rows.SIZES)
         def test_size(size): assert size < 3
@@ -131,6 +144,8 @@ PROJECTS = {
         ("bundled", "rows.py", "SIZES = [2, 2]", "survived"),
         ("bundled", "rows.py", "WIDTH = 4", "caught"),
         ("bundled", "rows.py", "DEPTH = 6", "survived"),
+        ("bundled", "suits.py", "def __str__(self): return None", "caught"),
+        ("bundled", "suits.py", 'LAZY = "fractions" not in sys.modules', "caught"),
         ("quitting", "job.py", "if not done:", "survived"),
         ("quitting", "job.py", "if not bool(done):", "caught"),
     ],
@@ -150,6 +165,18 @@ def test_failure_that_does_not_come_again_is_no_catch(make_project):
     project = make_project(ONCE)
     project.mutate()
     assert project.bug("once.py", "def number(): return 2")["verdict"] == "survived"
+
+
+def test_failure_that_only_the_counting_of_steps_causes_is_no_catch(make_project):
+    test = """
+        import sys, time, pace
+        def test():
+            while pace.is_slow() and time.process_time() < 0.25: sum(range(10_000))
+            assert sys.gettrace() is None or not pace.is_slow()
+    """
+    project = make_project({"pace.py": "def is_slow(): return False\n", "test_pace.py": test})
+    project.mutate(skip=["classic/return"])
+    assert project.bug("pace.py", "def is_slow(): return True")["verdict"] == "survived"
 
 
 def test_slow_tests_come_last_and_are_not_left_out(make_project):

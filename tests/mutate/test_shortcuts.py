@@ -223,7 +223,50 @@ WRAPPED = {
             assert forms.home() == 7
     """,
 }
-PROJECTS = {"state": STATE, "early": EARLY, "elsewhere": ELSEWHERE, "wrapped": WRAPPED}
+WIDE = {
+    "cart.py": """
+        def average(prices):
+            return sum(prices) // len(prices) if len(prices) > 0 else 0
+        def put(rows, price):
+            rows.append(price * 100)
+    """,
+    "names.py": """
+        NAMES = []
+        def added_since(mark): return len(NAMES) - mark
+    """,
+    "test_cart.py": """
+        import cart, pytest, unittest
+
+        class TestCart(unittest.TestCase):
+            @classmethod
+            def setUpClass(cls): cls.prices = []
+            def test_add(self): self.prices.append(4)
+            def test_average(self): assert cart.average(self.prices) == 4
+
+        @pytest.fixture(scope="module")
+        def rows():
+            yield (rows := [])
+            rows.clear()
+        def test_put(rows): cart.put(rows, 3)
+        def test_get(rows): assert rows == [300]
+    """,
+    "test_names.py": """
+        import names, pytest
+
+        @pytest.fixture(scope="module")
+        def mark(): return len(names.NAMES)
+        def test_makes_the_mark(mark): pass
+        def test_adds(): names.NAMES.append(None)
+        def test_added(mark): assert names.added_since(mark) == 1
+    """,
+}
+PROJECTS = {
+    "wide": WIDE,
+    "state": STATE,
+    "early": EARLY,
+    "elsewhere": ELSEWHERE,
+    "wrapped": WRAPPED,
+}
 
 
 @pytest.mark.parametrize(
@@ -237,6 +280,14 @@ PROJECTS = {"state": STATE, "early": EARLY, "elsewhere": ELSEWHERE, "wrapped": W
         ("state", "disk.py", "path.write_bytes(bytes(41))", "caught"),
         ("state", "hidden.py", "pass  # put back", "survived"),
         ("state", "lazy.py", "return ready or 51", "unreached"),
+        (
+            "wide",
+            "cart.py",
+            "return sum(prices) // len(prices) if len(prices) >= 0 else 0",
+            "survived",
+        ),
+        ("wide", "cart.py", "rows.append(price * 101)", "caught"),
+        ("wide", "names.py", "def added_since(mark): return len(NAMES) + mark", "survived"),
         ("early", "cases.py", "return n / n", "caught"),
         ("early", "shapes.py", "sides = 7", "caught"),
         ("early", "shapes.py", "def scaled(self, by=3):", "caught"),

@@ -6,8 +6,11 @@ that takes nothing but its parameters, and has as many cases as it had in the ba
 
 from __future__ import annotations
 
+import enum
+import functools
 import inspect
 import itertools
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from types import FunctionType
@@ -23,6 +26,7 @@ HOOKS = (
 )
 _CHOICES = ("keyword", "markexpr", "deselect")
 _STRICTNESS = ("strict", "strict_parametrization_ids")  # Two cases with one id are then an error.
+_ASKED = ("__class__", "__getattr__", "__getattribute__", "__name__")
 _PARAMETER_SET = type(pytest.param())
 
 
@@ -78,9 +82,19 @@ def _rows(mark: pytest.Mark) -> Iterator[dict[str, object]]:
     for row in rows:
         values = (row,) if is_bare else row
         is_usual = type(row) is not _PARAMETER_SET and type(values) in (list, tuple)
+        is_usual = is_usual and all(map(_is_named_unasked, set(map(type, values))))
         yield (
             dict(zip(names, values, strict=True)) if is_usual and len(values) == len(names) else {}
         )
+
+
+@functools.cache
+def _is_named_unasked(kind: type) -> bool:
+    """Whether pytest gives such a value an id without running the project's code, bug and all."""
+    own = [b for b in kind.__mro__ if b.__module__.partition(".")[0] not in sys.stdlib_module_names]
+    if own and issubclass(kind, (bytes, complex, enum.Enum, float, int, str)):
+        return False
+    return not any(name in vars(base) for base in own for name in _ASKED)
 
 
 def is_choosy(config: pytest.Config) -> bool:

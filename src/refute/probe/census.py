@@ -11,6 +11,7 @@ import pytest
 
 from .effort import Meter
 from .failures import gist, is_failure
+from .fixtures import is_lasting
 from .orders import Marks, Setting
 from .survey import Survey
 
@@ -57,17 +58,22 @@ class Witness:
         self.survey = Survey(marks, setting)
         self._meter = Meter(setting)
         self._chancy: set[str] = set()
-        self._venturing: set[str] = set()
+        self._lasting: set[str] = set()
         """Both hold the names of wide fixtures, which run for one test and serve many."""
+        self._makers: dict[Any, int | None] = {}
+        """The test that made each such fixture that is alive. None is the present one."""
         self._wide_depth = 0
         self._wide_ended = False
 
-    def take(self, item: pytest.Item) -> dict[str, Any]:
+    def take(self, item: pytest.Item, number: int, *, writes: bool) -> dict[str, Any]:
         facts, fixtures = self._meter.take(), getattr(item, "fixturenames", ())
         facts["chancy"] |= not self._chancy.isdisjoint(fixtures)
-        facts["contained"] &= self._venturing.isdisjoint(fixtures) and not facts["chancy"]
+        facts["contained"] &= self._lasting.isdisjoint(fixtures) and not facts["chancy"]
         facts["roves"] = hasattr(getattr(item, "function", None), "is_hypothesis_test")
-        return {**facts, **self.survey.take()}
+        older = [(n, d.scope) for d, n in self._makers.items() if writes and n is not None]
+        facts["makers"] = [(n, scope in ("class", "module")) for n, scope in older]
+        self._makers = {d: number if n is None else n for d, n in self._makers.items()}
+        return {**facts, "writes": writes, **self.survey.take()}
 
     def around(self, phase: str) -> contextlib.AbstractContextManager[object]:
         """For a test that is run without pytest's hooks."""
@@ -86,8 +92,11 @@ class Witness:
             yield
 
     @outermost
-    def pytest_fixture_setup(self, fixturedef: Any) -> Wrapper:
+    def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Wrapper:
         wide = fixturedef.scope != "function"
+        if is_lasting(fixturedef, request):
+            self._lasting.add(fixturedef.argname)
+            self._makers[fixturedef] = None
         if wide:
             self.survey.gather(shared=self._wide_depth > 0)
         self._wide_depth += wide
@@ -96,12 +105,12 @@ class Witness:
         self._wide_depth -= wide
         if wide:
             self._chancy.update([fixturedef.argname] * self._meter.chancy)
-            self._venturing.update([fixturedef.argname] * self._meter.ventures)
             self.survey.gather(shared=True)
 
     def pytest_fixture_post_finalizer(self, fixturedef: Any) -> None:
         if fixturedef.scope != "function":
             self._wide_ended = True
+            self._makers.pop(fixturedef, None)
             # A change of parameter ends a fixture in the next test's set-up.
             self.survey.gather(shared=True)
 

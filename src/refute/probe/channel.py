@@ -16,6 +16,8 @@ _encode, _decode = json.JSONEncoder().encode, json.JSONDecoder().decode
 
 _BEAT = struct.Struct("qqd")
 _PULSE_BYTES = 2**16
+_TRACED = struct.Struct("?q")
+"""At the end of the pulse: whether any test has been traced, and the last that was."""
 
 
 class Channel:
@@ -71,6 +73,12 @@ class Pulse:
         if allowed:
             _BEAT.pack_into(self._memory, 0, beats, test, allowed + seconds)
             _set_timer(signal.ITIMER_PROF, _get_timer(signal.ITIMER_PROF)[0] + seconds)
+
+    def note_tracing(self) -> None:
+        _TRACED.pack_into(self._memory, -_TRACED.size, True, self.read()[1])
+
+    def is_traced(self) -> bool:
+        return _TRACED.unpack_from(self._memory, -_TRACED.size) == (True, self.read()[1])
 
     def read(self) -> tuple[int, int, float]:
         beats, test, seconds = _BEAT.unpack_from(self._memory)

@@ -30,7 +30,7 @@ _STAGES = (
 )
 _HOOKS = (*(f"runtest_{stage}" for stage in _STAGES), "pyfunc_call")
 # These act only on tests of their own kind, and `admits` lets in none of those.
-_IDLE = ("_hypothesis_pytestplugin", "anyio.", "pytest_asyncio.", "pytest_cov.", "xdist.")
+IDLE = ("_hypothesis_pytestplugin", "anyio.", "pytest_asyncio.", "pytest_cov.", "xdist.")
 _OURS = ("_pytest.", "_refute_probe.")
 _KINDS = frozenset(
     {"_pytest.python.Function", "_pytest.unittest.TestCaseFunction", "_pytest.doctest.DoctestItem"}
@@ -121,7 +121,7 @@ class Direct:
             is_ready = self._phase(test, item, "setup", lambda: stack.setup(item))
         if is_ready:
             self._phase(test, item, "call", lambda: _call(item))
-        following = following.item if type(following) is Case else following
+        following = item_of(following)
         if not (is_ready and following is item):
             self._phase(test, item, "teardown", lambda: stack.teardown_exact(following))
             item._request, item.funcargs = False, None
@@ -192,12 +192,16 @@ class Direct:
 def is_unhooked(hooks: Any, names: Iterable[str]) -> bool:
     """Whether no plugin or conftest.py has a say in these hooks."""
     found = (h for name in names for h in getattr(hooks, f"pytest_{name}").get_hookimpls())
-    return all(str(hook.function.__module__).startswith((*_OURS, *_IDLE)) for hook in found)
+    return all(str(hook.function.__module__).startswith((*_OURS, *IDLE)) for hook in found)
+
+
+def item_of(test: Any) -> Any:
+    return test.item if type(test) is Case else test
 
 
 def prepare(test: Any) -> Any:
     """Gives the item to run, with its parameters in place. pytest would make a fixture of each."""
-    item = test.item if type(test) is Case else test
+    item = item_of(test)
     if not item._request:
         item._initrequest()
     item.funcargs.update(test.arguments if type(test) is Case else _parameters(item))

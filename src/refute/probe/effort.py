@@ -202,7 +202,7 @@ class Fuse(_Counter):
     def _start(self, number: int, frame: FrameType | None) -> None:
         if sys.gettrace() is not None or not self._limit:
             return
-        self._pulse().extend(self._pulse().read()[2])  # Every call is slower from now on.
+        self._pulse().note_tracing()
         self._count(self._more())
         while frame is not None:
             frame.f_trace = self._enter(frame, "call", None)
@@ -210,7 +210,7 @@ class Fuse(_Counter):
         sys.settrace(self._enter)
 
     def _more(self) -> int:
-        """Counting must not be what makes a test late, so it gets time for the steps it takes."""
+        """The test gets time for the steps that it takes, or it could never reach its limit."""
         if not self._left:
             sys.settrace(None)
             self._blown(self._limit)

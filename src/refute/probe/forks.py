@@ -138,7 +138,8 @@ class Origin:
     def _supervise(self, child: _Child, order: Order) -> dict[str, Any]:
         waited = self._wait(child)
         code = os.waitstatus_to_exitcode(self._dismiss(child))
-        result = {"test": child.pulse.read()[1], **child.pulse.result()}
+        pulse = child.pulse
+        result = {"test": pulse.read()[1], "traced": pulse.is_traced(), **pulse.result()}
         if result.pop("stands", False):  # The child went on only to add to it.
             return result
         if waited != "ready":

@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from .direct import Case, Direct, prepare
+from .direct import Direct, item_of, prepare
 
 
 class Rerun:
@@ -19,7 +19,7 @@ class Rerun:
         """It is made before the first run. `fails` tells of the run that has just ended."""
         self._direct = direct
         self._test = test
-        item: Any = test.item if type(test) is Case else test
+        item = item_of(test)
         self._item = item
         self._fails = fails
         doctest = getattr(item, "dtest", None)  # A run empties its globals.
@@ -49,6 +49,15 @@ class Rerun:
             if self.fails():
                 return True
         return False
+
+
+def tear_down(item: Any, following: Any) -> None:
+    """End the wide fixtures that `following` has no use for, as a late part of `item`."""
+    stack = item.session._setupstate
+    call = pytest.CallInfo.from_call(lambda: stack.teardown_exact(following), "teardown")
+    if call.excinfo:
+        report = item.ihook.pytest_runtest_makereport(item=item, call=call)
+        item.ihook.pytest_runtest_logreport(report=report)
 
 
 class Loop:

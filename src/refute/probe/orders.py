@@ -128,5 +128,7 @@ class Order:
     """Modules of the standard library to import before pausing."""
     expressions: list[tuple[str, int]] = field(default_factory=list)
     """Regular expressions, with their flags, to compile before pausing."""
+    counts: bool = True
+    """Count the steps of a test that is late."""
     patience: float = 1
     """Multiplies the time allowed for each test."""

@@ -23,12 +23,12 @@ from . import forkability, options, roster, shortcuts
 from .bundles import Bundler
 from .census import Census, Witness, Wrapper, outermost
 from .delays import Delayer, Lineage, Strayed
-from .direct import Case, Direct
+from .direct import Case, Direct, item_of
 from .effort import Fuse
 from .failures import gist, is_failure
 from .files import Files
 from .forks import Origin, quitting
-from .loop import Loop, Rerun
+from .loop import Loop, Rerun, tear_down
 from .orders import COLLECTING, FINISHING, SOURCE, UNKNOWN_TEST, Setting
 from .state import State
 from .swap import LiveCode
@@ -87,6 +87,8 @@ class Session:
         self._bundler: Bundler | None = None
         self._delayer: Delayer | None = None
         self._tests: Iterable[Any] = ()
+        self._item: Callable[[int], Any] = lambda test: None
+        self._following: Any = None
         self._idle: object = None
         """A fork copies each page on which it frees an object, so it holds on to these."""
         self._rerun: Rerun | None = None
@@ -95,7 +97,7 @@ class Session:
 
     def plugins(self) -> list[object]:
         """A later one wraps an earlier, so what the session does is neither timed nor metered."""
-        loop = Loop(lambda: self._tests if self._origin.order.direct else None, self._run_test)
+        loop = Loop(self._own_tests, self._run_test)
         return [*filter(None, (self._witness, self._census, self._lineage, self, loop))]
 
     def reach(self, point: str) -> None:
@@ -256,17 +258,18 @@ class Session:
                 self._direct.admits(item)  # Once, for all the forks.
         items = session.items
         places = {self._numbers.get(item): place for place, item in enumerate(items)}
+        self._item = lambda test: items[places[test]] if test in places else None
         self.reach("tests")
         if self._origin.order.prelude is not None:
-            self._take_turns(session.config, lambda test: items[places[test]])
+            self._take_turns(session.config)
         self._prepare(session, known, places)
         self._tests, self._idle = session.items, (items, places, found, names)
 
-    def _take_turns(self, config: pytest.Config, item: Callable[[int], pytest.Item]) -> NoReturn:
+    def _take_turns(self, config: pytest.Config) -> NoReturn:
         if not (self._direct and self._live and self._state):
             _exit(0)
         parts = self._direct, self._live, self._state, self._files
-        turns = Turns(self._setting, self._origin, *parts, item)
+        turns = Turns(self._setting, self._origin, *parts, self._item)
         config.pluginmanager.unregister(self)
         config.pluginmanager.register(turns)
         turns.serve()
@@ -308,20 +311,29 @@ class Session:
         reseeded = bool(self._config and self._config.getoption("randomly_reset_seed", False))
         return State(self._setting, self._files, self._test_files, reseeded=reseeded)
 
+    def _own_tests(self) -> Iterable[Any] | None:
+        return self._tests if self._origin.order.direct or self._watched else None
+
     def _run_test(self, item: Any, following: Any) -> None:
-        direct, order = self._direct, self._origin.order
-        assert direct is not None
-        self._rerun = None
-        if not direct.admits(item):
-            direct.rest()
-            following = following.item if isinstance(following, Case) else following
-            item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
-            return
-        if order.insist or order.rounds:
-            self._rerun = Rerun(direct, item, self._has_failed)
-        self._begin(item)
-        direct.run(item, following)
-        self._end(item, following)
+        """What a watched test leaves is seen as the suite's next test would, fixtures and all."""
+        direct, order, number = self._direct, self._origin.order, self._numbers.get(item)
+        self._rerun, self._following, heir = None, following, following
+        if number in self._watched and type(item) is not Case:
+            heir = self._item(number + 1) or following
+        if direct and order.direct and direct.admits(item):
+            if order.insist or order.rounds:
+                self._rerun = Rerun(direct, item, self._has_failed)
+            self._begin(item)
+            direct.run(item, heir)
+            self._end(item, following)
+        else:
+            if direct:
+                direct.rest()
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=item_of(heir))
+        if heir is not following:
+            tear_down(item, item_of(following))
+            if self._failure:
+                self._insist(number or 0, item.nodeid, self._failure)
 
     @outermost
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> Wrapper:
@@ -331,7 +343,7 @@ class Session:
         self._begin(item)
         outcome = yield
         if not outcome.excinfo:
-            self._end(item, nextitem)
+            self._end(item, self._following if self._watched else nextitem)
 
     def _begin(self, item: pytest.Item) -> None:
         state, number = self._state, self._numbers.get(item, UNKNOWN_TEST)
@@ -340,7 +352,7 @@ class Session:
         self._watching = number in self._watched
         self._allow(number)
         self._name, self._started = item.nodeid, _now()
-        if self._fuse and self._setting.fuses and number >= 0:
+        if self._fuse and self._setting.fuses and number >= 0 and self._origin.order.counts:
             self._fuse.set(*self._setting.fuses[number])
         if self._recorder:
             self._recorder.start()
@@ -446,7 +458,7 @@ class Session:
             return
         facts = self._census.take()
         if self._witness and self._state:
-            facts.update(self._witness.take(item), writes=bool(self._changes(self._state)))
+            facts |= self._witness.take(item, number, writes=bool(self._changes(self._state)))
             facts["local"] = self._state.scope == str(item.path)
         self._tell("test", number=number, seconds=seconds, **facts)
 

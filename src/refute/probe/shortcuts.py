@@ -22,7 +22,7 @@ from .orders import Setting
 MAX_MESSAGE = 300
 _MAX_EXPRESSION = 2000
 _ITEMS = re.compile(r"\b(session|node)\.items\b(?!\()")
-_MODULES = re.compile(r"\bsys\.modules\b|\bimport .*\bmodules\b")
+_MODULES = re.compile(r"\bsys\.modules\b(?!\[__name__\])|\bimport .*\bmodules\b")
 _IMPORT = re.compile(r"^([ \t]*)import +([\w.]+)", re.MULTILINE)
 _FROM = re.compile(r"\bfrom +[\w.]+ +import\b")
 _DOTTED = re.compile(r"(?<![\w.])\w+(?:\.\w+)+")

@@ -57,7 +57,7 @@ class State:
         self._take()
 
     def add_fixture(self, key: object, value: object) -> None:
-        """Making a fixture is no change: any test that needs it makes it in the same way."""
+        """Making a fixture is no change: any test that needs it can make it."""
         self.fixtures[key] = value
         self._walk([value])
 

@@ -11,7 +11,7 @@ import linecache
 import os
 import sys
 import time
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
 import pytest
@@ -19,6 +19,7 @@ import pytest
 from .direct import Direct
 from .failures import gist, is_failure
 from .files import Files
+from .fixtures import is_lasting
 from .forks import Origin
 from .loop import Rerun
 from .orders import COLLECTING, Order, Setting
@@ -54,7 +55,7 @@ class Turns:
         self._reruns: dict[int, Rerun] = {}
         self._failure: pytest.TestReport | None = None
         self._gist = ""
-        self._has_wide_value = False
+        self._is_spoilt = False
 
     def serve(self) -> NoReturn:
         origin = self._origin
@@ -76,7 +77,7 @@ class Turns:
                 return False
         if not prelude:
             return True
-        is_fit = not (self._has_wide_value or self._files.changes(certainly=True))
+        is_fit = not (self._is_spoilt or self._files.changes(certainly=True))
         self._left()
         return is_fit
 
@@ -115,7 +116,7 @@ class Turns:
         for name in _LAST_ERROR:
             vars(sys).pop(name, None)
         gc.collect()
-        return self._state.changes() or "marked" * self._direct.is_marked
+        return self._state.changes() or "spoilt" * (self._is_spoilt or self._direct.is_marked)
 
     def _fails(self, test: int, patience: float, *, through_pytest: bool = False) -> bool:
         if test not in self._reruns:
@@ -136,8 +137,7 @@ class Turns:
         if is_failure(report):
             self._failure = self._failure or report
 
-    @pytest.hookimpl(hookwrapper=True)
-    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
-        outcome = yield
-        if fixturedef.scope != "function" and not outcome.excinfo:
-            self._has_wide_value |= outcome.get_result() is not None
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> None:
+        """Each run ends all fixtures, so what the suite would keep in a wide one is lost here."""
+        self._is_spoilt |= is_lasting(fixturedef, request)

@@ -200,5 +200,5 @@ def _preloadable(survey: Census) -> Sequence[str]:
     """The standard modules that the suite loads, or that collecting does, if no one could tell."""
     loaded, points = survey.loaded, survey.points
     telltales = set(loaded.telltales).difference(points["conftests"].libraries)
-    choices = [loaded.libraries] * (not loaded.lists_modules) + [points["tests"].libraries]
+    choices = [] if loaded.lists_modules else [loaded.libraries, points["tests"].libraries]
     return next((names for names in choices if names and telltales.isdisjoint(names)), ())

@@ -39,6 +39,8 @@ class Answer(Struct, frozen=True, tag_field="kind", tag="answer"):
     """Between those runs, it passed with the bug taken out."""
     asleep: bool = False
     """It stalled of its own accord, and not for want of a core or a disk."""
+    traced: bool = False
+    """The last test was slowed down by having its steps counted."""
     unfit: bool = False
     """No fork can last after that prelude."""
 
@@ -49,6 +51,10 @@ class Answer(Struct, frozen=True, tag_field="kind", tag="answer"):
     @property
     def hung(self) -> bool:
         return self.ending in (Ending.SPUN, Ending.STALLED)
+
+    @property
+    def is_out_of_steps(self) -> bool:
+        return self.ending is Ending.SPUN and bool(self.message)
 
     @property
     def objects(self) -> bool:
@@ -86,6 +92,8 @@ class Case(Traces, frozen=True, tag_field="kind", tag="test"):
     """Whether it left something changed that a later test could see."""
     local: bool = False
     """Whether only a test in the same file could."""
+    makers: tuple[tuple[int, bool], ...] = ()
+    """If it writes, the earlier tests whose wide fixtures are alive, each with its `local`."""
     roves: bool = False
     """Whether it makes up its inputs, so that another run may reach other code."""
     chancy: bool = False

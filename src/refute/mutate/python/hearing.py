@@ -35,7 +35,7 @@ class Hearing:
         before = [test for test in guess if test <= answer.test]
         if answer.cleared and (answer.test == self.reaching[0] or self._is_clean(answer, before)):
             return self._insisted(Scope.LIKELY, answer, self._alone(answer.test))
-        if answer.ending is Ending.SPUN and answer.message and answer.test >= 0:  # By its steps.
+        if answer.is_out_of_steps and answer.test >= 0:
             return self._compare(Scope.LIKELY, answer, before)
         return self._confirm(Scope.LIKELY, answer)
 

@@ -86,9 +86,14 @@ class Reach:
         results = {case.number: case.result for case in baseline.plain.cases}
         self._blind = [case.number for case in cases if case.result != results[case.number]]
         self._unsure = [*self._blind, *(case.number for case in cases if case.roves)]
-        self.writers = sorted({*(case.number for case in cases if case.writes), *self._blind})
+        # A fixture that is made after a change, and not before it, may come out otherwise.
+        acts = [(case.number, case.local) for case in cases if case.writes]
+        acts += (maker for case in cases for maker in case.makers)
+        self.writers = sorted({*(test for test, _ in acts), *self._blind})
         self.chancy = {case.number for case in cases if case.chancy} if cases else set(self.seconds)
-        self._local = {case.number for case in cases if case.local}.difference(self._blind)
+        self._local = set(self.writers).difference(
+            self._blind, (t for t, local in acts if not local)
+        )
         self._files = [test.partition("::")[0] for test in baseline.schedule.tests]
         if not (isolated and self.is_known):
             self.writers, self._local = sorted(self.seconds), set()

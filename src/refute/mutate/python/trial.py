@@ -129,7 +129,7 @@ class Trials:
         reaching = self._controls.steady(record.route.tests)
         # While a collection with the bug is paused, a fresh run would be a fork of that one.
         fresh = record.way != "swapped" and not record.route.separable
-        hearing = Hearing(worker, run, self._reach, self._controls, reaching, fresh)
+        hearing = Hearing(worker, _untraced(run), self._reach, self._controls, reaching, fresh)
         for stage in self._stages(hearing, mutant, record.route, tried):
             attempt = stage()
             record.attempts.append(attempt)
@@ -204,3 +204,16 @@ class Trials:
     def _neighbourhoods(self, mutant: Mutant) -> tuple[object, ...]:
         mark = self._reach.markings[mutant.path].mark(mutant.site)
         return mark, (mutant.path, mutant.scope), mutant.path
+
+
+def _untraced(run: Runner) -> Runner:
+    """Counting steps slows a test down, which must not be why it fails or runs out of time."""
+
+    def fairly(order: Order) -> Answer:
+        answer = run(order)
+        is_moot = answer.hung and order.patience < 1  # A guess that hangs is tried again anyway.
+        if answer.traced and answer.objects and not (answer.is_out_of_steps or is_moot):
+            return run(replace(order, counts=False))
+        return answer
+
+    return fairly
