@@ -182,6 +182,7 @@ def exchanges():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Host, "order", note)
+        patch.setattr("refute.suite.baseline._PAUSE_SAVES", float("inf"))
         yield found
 
 

@@ -65,9 +65,8 @@ class Session:
         self._witness = Witness(marks, setting) if marks else None
         self._census = Census() if origin.order.census else None
         self._lineage = Lineage() if marks else None
-        self._fuse = (
-            None if origin.order.plain else Fuse(setting, lambda: origin.pulse, self._give_up)
-        )
+        is_plain = origin.order.plain
+        self._fuse = None if is_plain else Fuse(setting, lambda: origin.pulse, self._give_up)
         self._recorder: Recorder | None = None
         self._files = Files(setting)  # The edit, if there is one, is on disk by now.
         self._harmless = forkability.open_files()
@@ -191,7 +190,7 @@ class Session:
             self._bundler = Bundler(config, self._direct, self._setting.tests, order.aside)
             config.pluginmanager.register(self._bundler)
             if order.lazy:
-                self._delayer = Delayer(session, self._direct.collecting)
+                self._delayer = Delayer(session, self._collecting_late)
         yield
 
     @outermost
@@ -223,6 +222,10 @@ class Session:
             self._origin.pulse.beat(FINISHING, self._origin.order.seconds)
         if marks := self._origin.order.marks:
             self._tell("loaded", **shortcuts.loaded(self._setting, marks.sources))
+
+    def _collecting_late(self) -> contextlib.AbstractContextManager[object]:
+        self._origin.pulse.beat(COLLECTING, self._origin.order.seconds)
+        return self._direct.collecting() if self._direct else _NOTHING
 
     def _delayed(self, delayer: Delayer, session: pytest.Session) -> Iterator[Any]:
         assert self._bundler is not None

@@ -24,6 +24,8 @@ GRACE_SECONDS = 1.5
 STEP_FACTOR = 100
 GRACE_STEPS = 3_000_000
 _COUNT_AFTER_SECONDS = 0.05
+_PAUSE_SAVES = 0.25
+"""About this share of the time that a plain run spends outside its tests."""
 
 Surveyor = Callable[[Worker, Order, Census], Census]
 """Takes a census with the sources instrumented."""
@@ -192,6 +194,7 @@ def _schedule(plain: Census, survey: Census) -> Schedule:
         schedule,
         forks_after_collection=not collected.obstacle,
         libraries=_preloadable(survey),
+        pause_after=1 + int(sum(took.values()) / max(plain.overhead * _PAUSE_SAVES, 0.01)),
         is_straight=survey.is_straight and not survey.loaded.lists_tests,
     )
 

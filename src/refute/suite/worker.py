@@ -51,6 +51,8 @@ class Schedule:
     """The modules of the standard library that the suite loads."""
     is_straight: bool = False
     """The tests run just as they are collected, so the first need not wait for the last."""
+    pause_after: int = 1
+    """The bugs in one file after which a pause before it is likely to repay its control runs."""
     expressions: Sequence[tuple[str, int]] = ()
     """The regular expressions that the suite compiles."""
 
@@ -78,6 +80,7 @@ class Worker:
         self._schedule: Schedule | None = None
         self._is_untidy = False
         self._edited: object = None
+        self._streak = 0
         self._unpausable: set[str] = set()
         self._proven = COLLECTING
         """The tests up to this one can pass in a fork of the present pause before a source."""
@@ -190,12 +193,14 @@ class Worker:
         return bool(self._warm.points)
 
     def _import(self, order: Order, rewrites: Sequence[Rewrite]) -> Answer:
-        """From the second bug in a file on, start where the file is about to be loaded."""
+        """After the first few bugs in a file, start where the file is about to be loaded."""
         host, path = self._fresh, rewrites[0].path if len(rewrites) == 1 else None
         last, self._edited = self._edited, (path, order.aside)
-        if last != self._edited:
+        self._streak = self._streak + 1 if last == self._edited else 0
+        is_due = self._streak == self.schedule.pause_after and path not in self._unpausable
+        if not self._streak:
             self._step_back()
-        elif path and host.points and host.points[-1] != SOURCE and path not in self._unpausable:
+        elif is_due and path and host.points:
             self._proven = COLLECTING - 1
             if not self._run(host, replace(order, until=SOURCE, edited=path)).forkable:
                 self._unpausable.add(path)
@@ -227,6 +232,7 @@ class Worker:
     def _step_back(self) -> None:
         if self._fresh.points[-1:] == [SOURCE]:
             self._fresh.pop()
+            self._streak = 0
 
     def _tidy(self) -> None:
         self.scratch.restore()
