@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from typing import Any
 
 import pytest
@@ -78,7 +78,7 @@ class Witness:
     def around(self, phase: str) -> contextlib.AbstractContextManager[object]:
         """For a test that is run without pytest's hooks."""
         if phase == "teardown":
-            return self._tearing_down(lambda: self._meter)
+            return self._tearing_down(self._meter)
         return self._meter if phase == "call" else contextlib.nullcontext()
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
@@ -88,7 +88,7 @@ class Witness:
 
     @outermost
     def pytest_runtest_teardown(self) -> Wrapper:
-        with self._tearing_down(contextlib.nullcontext):
+        with self._tearing_down(contextlib.nullcontext()):
             yield
 
     @outermost
@@ -115,13 +115,11 @@ class Witness:
             self.survey.gather(shared=True)
 
     @contextlib.contextmanager
-    def _tearing_down(
-        self, within: Callable[[], contextlib.AbstractContextManager[object]]
-    ) -> Iterator[None]:
+    def _tearing_down(self, within: contextlib.AbstractContextManager[object]) -> Iterator[None]:
         self.survey.gather()
         self._wide_ended = False
         try:
-            with within():
+            with within:
                 yield
         finally:
             self.survey.gather(shared=self._wide_ended)

@@ -7,7 +7,6 @@ pytest's own work, which most trials fail before they need.
 from __future__ import annotations
 
 import importlib
-import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from types import FunctionType
@@ -18,6 +17,7 @@ import pytest
 from . import roster
 from .bundles import HOOKS, is_choosy
 from .direct import is_unhooked
+from .objects import identical
 
 _runner: Any = importlib.import_module("_pytest.runner")
 
@@ -87,7 +87,7 @@ class Delayer:
             yield node
             return
         for table, cells in self._tables[node.getparent(pytest.Module)]:
-            if len(now := _cells(table)) != len(cells) or not all(map(operator.is_, now, cells)):
+            if not identical(_cells(table), cells):
                 raise Strayed  # pytest would have read it before it changed.
         with self._within():
             report = _runner.collect_one_node(node)

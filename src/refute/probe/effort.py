@@ -51,7 +51,7 @@ _CANDID = frozenset(
 class _Counter:
     def __init__(self, setting: Setting) -> None:
         self._owns = setting.owns
-        self._own: dict[str | None, bool] = {None: False}
+        self._own: dict[object, bool] = {}
         self._count(0)
 
     def _count(self, limit: int) -> None:

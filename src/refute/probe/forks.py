@@ -62,17 +62,18 @@ class Origin:
             if "compile" in message:
                 self._answer(check(*message["compile"]))
                 continue
-            prelude = message.get("prelude")
-            child = None if prelude is None else self._lasting.pop(tuple(prelude), None)
+            order = _order(message)
+            prelude = None if order.prelude is None else tuple(order.prelude)
+            child = None if prelude is None else self._lasting.pop(prelude, None)
             if child and child.line:
                 with contextlib.suppress(OSError):  # If it has died, that is seen next.
                     child.line.send(message)
-            elif not (child := self._fork(_order(message))):
+            elif not (child := self._fork(order)):
                 return
             if prelude is None:
-                self._answer(self._supervise(child, _order(message)))
+                self._answer(self._supervise(child, order))
             else:
-                self._answer(self._attend(child, tuple(prelude)))
+                self._answer(self._attend(child, prelude))
         for child in list(self._lasting.values()):
             self._dismiss(child)
         os._exit(0)

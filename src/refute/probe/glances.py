@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import gc
 import itertools
-import operator
 from collections.abc import Iterator, Sequence
 from typing import Any
+
+from .objects import identical
 
 Watched = tuple[object, list[object]]
 """An object, and what it was last seen to refer to."""
@@ -37,8 +38,7 @@ class _Group:
         self._seen = self._glance()
 
     def has_changed(self) -> bool:
-        now, was = self._glance(), self._seen
-        if len(now) == len(was) and all(map(operator.is_, now, was)):
+        if identical(now := self._glance(), self._seen):
             return False
         self._seen = now
         return True

@@ -58,6 +58,10 @@ def parts(thing: Any) -> list[Any]:
     return [*found, *dict.keys(thing)] if issubclass(kind, dict) else found
 
 
+def identical(one: list[object], other: list[object]) -> bool:
+    return len(one) == len(other) and all(map(operator.is_, one, other))
+
+
 def is_native(kind: type) -> bool:
     """Whether instances can hold more than references: a base is written in C, and no container."""
     return any(

@@ -258,7 +258,7 @@ class State:
 def _alike(thing: object, was: list[object], now: list[object]) -> bool:
     if len(was) != len(now):
         return False
-    if all(map(operator.is_, was, now)):
+    if objects.identical(was, now):
         return True
     if issubclass(type(thing), objects.UNORDERED):
         return sorted(map(id, was)) == sorted(map(id, now))

@@ -29,10 +29,6 @@ _SIMPLE = (
 _NOT_RUN = frozenset({"annotation", "returns", "type_params", "pattern", "type"})
 
 # Binds `__refute__` in any process that loads the file, even a child with no environment.
-_PRELUDE = (
-    "'__refute__' in __import__('builtins').__dict__ or __import__('builtins').exec({!a},{{}});"
-    "__refute__({},1)"
-)
 _BIND = """import builtins, mmap, os
 fd = os.open({!a}, os.O_RDWR)
 builtins.__refute__ = mmap.mmap(fd, 0).__setitem__
@@ -158,7 +154,14 @@ def instrument(
         else:
             insertions.append((start, 3, -end, b"(__refute__(%d,1) or (" % number))
             insertions.append((end, 0, 0, b"))"))
-    return _inserted(file, insertions, _PRELUDE.format(_BIND.format(marks), first))
+    bind = binding("__refute__", _BIND.format(marks))
+    return _inserted(file, insertions, f"{bind};__refute__({first},1)")
+
+
+def binding(name: str, code: str) -> str:
+    """A statement that runs `code` unless `name` is a built-in yet, and binds no name itself."""
+    builtins = "__import__('builtins')"
+    return f"{name!a} in {builtins}.__dict__ or {builtins}.exec({code!a},{{}})"
 
 
 def guard(file: PythonFile, guards: Iterable[tuple[ast.expr, str]], statement: str) -> bytes:

@@ -16,7 +16,7 @@ from refute.mutate.python.controls import Controls
 from refute.mutate.python.reach import Reach
 from refute.probe import shadows
 from refute.project.interpreter import PROBE
-from refute.source.sites import guard
+from refute.source.sites import binding, guard
 from refute.suite.worker import Rewrite, Worker
 
 DUE = 1.0
@@ -25,10 +25,6 @@ _PAIRING_SECONDS, _COMPARING_SECONDS = 5e-4, 1e-5
 _LEAST_COMPARISONS = 10_000
 _PATIENCE = 3
 _LOAD = "import pathlib; exec(pathlib.Path({!a}).read_bytes()); bind({!a})"
-_PRELUDE = (
-    "'__refute_shadow__' in __import__('builtins').__dict__"
-    " or __import__('builtins').exec({!a}, {{}})"
-)
 
 
 class Shadowing:
@@ -81,7 +77,7 @@ class Shadowing:
         for number, (mutant, pair) in enumerate(pairs):
             call = f"__refute_shadow__({number}, {pair.names})"
             guards[mutant.path].append((pair.node, f"__refute_settled__({2 * number}) or {call}"))
-        prelude = _PRELUDE.format(_LOAD.format(str(PROBE / "shadows.py"), str(folder)))
+        prelude = binding("__refute_shadow__", _LOAD.format(str(PROBE / "shadows.py"), str(folder)))
         files = [markings[path].file for path in guards]
         rewrites = [Rewrite(f.path, guard(f, guards[f.path], prelude), f.data) for f in files]
         if worker.run_fresh(
